@@ -2,13 +2,13 @@ package cli
 
 import (
 	"bufio"
+	"encoding/json/jsontext"
 	"fmt"
 	"io"
 	"strings"
 	"sync"
 	"unicode/utf8"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/urfave/cli/v2"
 
 	"github.com/azqueueconnect/azqueue-connect/internal/terminal"

@@ -2,11 +2,11 @@ package files
 
 import (
 	"bytes"
+	"encoding/json/jsontext"
 	"errors"
 	"fmt"
 	"io"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/azqueueconnect/azqueue-connect/internal/sink"

@@ -4,11 +4,11 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"encoding/json/jsontext"
 	"errors"
 	"io"
 	"regexp"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/azqueueconnect/azqueue-connect/internal/fault"

@@ -2,11 +2,10 @@ package payload
 
 import (
 	"bytes"
+	"encoding/json/jsontext"
 	"io"
 	"slices"
 	"sync"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/azqueueconnect/azqueue-connect/internal/fault"
 )

@@ -3,11 +3,10 @@ package payload
 import (
 	"bytes"
 	"encoding/json"
+	"encoding/json/jsontext"
 	"maps"
 	"slices"
 	"strconv"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/azqueueconnect/azqueue-connect/internal/fault"
 )

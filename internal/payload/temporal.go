@@ -50,11 +50,11 @@ func convertTemporal(text string, kind typeKind, format Format) ([]byte, error) 
 }
 
 func parseTimestamp(text string) (time.Time, error) {
-	colon := strings.IndexByte(text, ':')
-	if colon < 0 {
+	before, _, ok := strings.Cut(text, ":")
+	if !ok {
 		return parseDate(text)
 	}
-	gap := strings.LastIndexAny(text[:colon], " Tt")
+	gap := strings.LastIndexAny(before, " Tt")
 	if gap < 0 {
 		return time.Time{}, errNotDate
 	}

@@ -1,14 +1,13 @@
 package payload
 
 import (
+	"encoding/json/jsontext"
 	"errors"
 	"fmt"
 	"strconv"
 	"strings"
 	"text/scanner"
 	"unicode"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 type typeKind int

@@ -2,10 +2,9 @@ package payload
 
 import (
 	"bytes"
+	"encoding/json/jsontext"
 	"errors"
 	"io"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/azqueueconnect/azqueue-connect/internal/fault"
 )

@@ -10,9 +10,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
-	"github.com/Azure/azure-sdk-for-go/sdk/storage/azqueue"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azqueue/v2"
 
 	"github.com/azqueueconnect/azqueue-connect/internal/fault"
 )
@@ -85,13 +84,13 @@ func New(config Config, observer Observer) (*Client, error) {
 func (c *Client) newSDK() (*azqueue.QueueClient, error) {
 	target := c.config.Target
 	guard := &guard{transport: c.transport, redactor: c.redactor}
-	options := &azqueue.ClientOptions{ClientOptions: azcore.ClientOptions{
+	options := &azqueue.ClientOptions{
 		Transport:       guard,
 		PerCallPolicies: []policy.Policy{envelopePolicy{}},
 		// Our retry layer is the only one.
 		Retry:     policy.RetryOptions{MaxRetries: -1},
 		Telemetry: policy.TelemetryOptions{Disabled: true},
-	}}
+	}
 
 	switch {
 	case target.key != nil:

@@ -7,9 +7,8 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
-	"github.com/Azure/azure-sdk-for-go/sdk/storage/azqueue"
-	"github.com/Azure/azure-sdk-for-go/sdk/storage/azqueue/sas"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azqueue/v2"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azqueue/v2/sas"
 )
 
 // The emulator's account, which Microsoft publishes. It is written out here, and
@@ -63,7 +62,7 @@ func (a Account) Queue(name string) Queue {
 	if a.certificate != nil {
 		transport.TLSClientConfig = &tls.Config{RootCAs: a.certificate.Pool(), MinVersion: tls.VersionTLS12}
 	}
-	options := &azqueue.ClientOptions{ClientOptions: azcore.ClientOptions{Transport: &http.Client{Transport: transport}}}
+	options := &azqueue.ClientOptions{Transport: &http.Client{Transport: transport}}
 	client, err := azqueue.NewQueueClientWithSharedKeyCredential(a.Endpoint+"/"+name, credential(), options)
 	if err != nil {
 		panic(err)

@@ -17,7 +17,7 @@ import (
 	"time"
 )
 
-const azuriteVersion = "3.35.0"
+const azuriteVersion = "3.37.0"
 
 // launcher runs Azurite and exits when its standard input closes, so that it
 // never outlives the process that started it, however that one ends.
@@ -36,7 +36,7 @@ type Azurite struct {
 func StartAzurite(progress io.Writer, certificate *Certificate) (*Azurite, error) {
 	for _, program := range []string{"node", "npm"} {
 		if _, err := exec.LookPath(program); err != nil {
-			return nil, fmt.Errorf("%s was not found, and the Azurite emulator needs it; install Node.js 20 or later, with npm, from https://nodejs.org", program)
+			return nil, fmt.Errorf("%s was not found, and the Azurite emulator needs it; install Node.js 26 or later, with npm, from https://nodejs.org", program)
 		}
 	}
 	home, err := installAzurite(progress)
