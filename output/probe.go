@@ -36,7 +36,7 @@ func (p *probe) run(ctx context.Context) error {
 		p.board.Post(p, sink.Status{Timeout: p.timeout})
 	}
 	for {
-		_, err := p.client.Probe(ctx)
+		_, err := p.client.Probe(ctx, queue.Sending)
 		if err == nil {
 			p.board.Post(p, sink.Status{Timeout: p.timeout, Started: true})
 			return nil

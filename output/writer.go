@@ -33,7 +33,7 @@ func newWriter(config sink.Config, encoder *sink.Encoder, resources *service.Res
 		w.packer = newPacker(w.encoder.Encoder, engineWriters(config), w.client, w.report)
 	}
 	w.probe = &probe{client: w.client, board: w.board, timeout: config.Queue.Timeout}
-	if config.Queue.Target.ExposesSAS() {
+	if config.Queue.Address.Account().ExposesSAS() {
 		resources.Logger().Warn("The endpoint is http, so anyone on the network can read the SAS token; use https")
 	}
 	return w, nil

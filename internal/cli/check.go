@@ -12,6 +12,7 @@ import (
 
 	"github.com/azqueueconnect/azqueue-connect/internal/fault"
 	"github.com/azqueueconnect/azqueue-connect/internal/queue"
+	"github.com/azqueueconnect/azqueue-connect/internal/storage"
 )
 
 func checkCommand() *cli.Command {
@@ -55,7 +56,7 @@ func checkOne(ctx context.Context, d destination) (string, error) {
 	client, err := queue.New(d.config.Queue, nil)
 	if err == nil {
 		defer client.Close()
-		properties, err = client.Probe(ctx)
+		properties, err = client.Probe(ctx, queue.Sending)
 	}
 
 	endpoint, credential, exists, result := "reachable", "good", "unknown", "ok"
@@ -68,7 +69,7 @@ func checkOne(ctx context.Context, d destination) (string, error) {
 		exists = "missing"
 	case fault.CodeOf(err) == fault.AuthFailed:
 		// An Entra ID failure comes before any request to the endpoint.
-		if credential = "bad"; d.config.Queue.Target.UsesEntra() {
+		if credential = "bad"; d.config.Queue.Address.Account().UsesEntra() {
 			endpoint = "unknown"
 		}
 	default:
@@ -80,15 +81,15 @@ func checkOne(ctx context.Context, d destination) (string, error) {
 
 	var report strings.Builder
 	fmt.Fprintf(&report, "%s\n  endpoint:    %s\n  credential:  %s\n  queue:       %s\n", d.name, endpoint, credential, exists)
-	if target := d.config.Queue.Target; target.UsesSAS() {
-		fmt.Fprintf(&report, "  SAS expiry:  %s\n", describeExpiry(target))
+	if account := d.config.Queue.Address.Account(); account.UsesSAS() {
+		fmt.Fprintf(&report, "  SAS expiry:  %s\n", describeExpiry(account))
 	}
 	fmt.Fprintf(&report, "  result:      %s\n", result)
 	return report.String(), err
 }
 
-func describeExpiry(target queue.Target) string {
-	expiry, known := target.SASExpiry()
+func describeExpiry(account storage.Account) string {
+	expiry, known := account.SASExpiry()
 	if !known {
 		return "unknown, since the token leaves it to a stored policy"
 	}

@@ -175,7 +175,7 @@ type destination struct {
 // findDestinations returns our outputs, wherever in the config they stand.
 func findDestinations(c *cli.Context) (found []destination, err error) {
 	_, err = dryRun{newOutput: func(config sink.Config, encoder *sink.Encoder, resources *service.Resources) service.BatchOutput {
-		name := config.Queue.Target.String()
+		name := config.Queue.Address.String()
 		if label := resources.Label(); label != "" {
 			name += " (" + label + ")"
 		}

@@ -33,7 +33,7 @@ func peek(c *cli.Context) error {
 	}
 	out, seen := newPrinter(c.App.Writer, wantsJSON(c)), map[string]bool{}
 	for _, d := range destinations {
-		if address := d.config.Queue.Target.String(); !seen[address] {
+		if address := d.config.Queue.Address.String(); !seen[address] {
 			seen[address] = true
 			if failed := errors.Join(peekOne(c.Context, d, out, c.App.ErrWriter), out.flush()); failed != nil {
 				fmt.Fprintf(c.App.ErrWriter, "%s: %v\n", d.name, failed)

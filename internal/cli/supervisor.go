@@ -116,7 +116,7 @@ func (s *supervisor) judge(totals files.Totals) {
 		if s.isProbing() {
 			s.cutOffSoon()
 		}
-	case fault.KindOf(s.cause) == fault.Passing || s.board.Writing.Load() == 0:
+	case fault.KindOf(s.cause) == fault.Retryable || s.board.Writing.Load() == 0:
 		s.cutOff()
 	default:
 		s.cutOffSoon()

@@ -25,40 +25,44 @@ const (
 	TooDeep          Code = "too_deep"
 	ProcessorFailed  Code = "processor_failed"
 	Refused          Code = "refused"
+	// BadMessage is a queue message that cannot be decoded, or whose blob is missing or altered.
+	BadMessage Code = "bad_message"
 
-	AuthFailed       Code = "auth_failed"
-	QueueNotFound    Code = "queue_not_found"
-	QueueUnavailable Code = "queue_unavailable"
+	AuthFailed        Code = "auth_failed"
+	QueueNotFound     Code = "queue_not_found"
+	QueueUnavailable  Code = "queue_unavailable"
+	ContainerNotFound Code = "container_not_found"
 
-	Timeout Code = "timeout"
+	Timeout          Code = "timeout"
+	DeadLetterFailed Code = "dead_letter_failed"
 )
 
 // Kind says who is at fault, and so whether sending the row again can help.
 type Kind int
 
 const (
-	// Foreign is an error that is not ours, such as another output's.
-	Foreign Kind = iota
+	// Other is an error that is not ours, such as another output's.
+	Other Kind = iota
 	// Row means that this row will fail wherever and whenever it is sent.
 	Row
 	// Destination means that every row will fail until someone acts.
 	Destination
-	// Passing means that the row may well be stored if it is sent again.
-	Passing
+	// Retryable means that the row may well be stored if it is sent again.
+	Retryable
 )
 
-// Kind returns Foreign for a word that is not a code.
+// Kind returns Other for a word that is not a code.
 func (c Code) Kind() Kind {
 	switch c {
 	case NotJSON, NotARow, ColumnsUnknown, ColumnsDiffer, BadValue, BadDelay,
-		InvalidUTF8, IllegalCharacter, TooLarge, TooDeep, ProcessorFailed, Refused:
+		InvalidUTF8, IllegalCharacter, TooLarge, TooDeep, ProcessorFailed, Refused, BadMessage:
 		return Row
-	case AuthFailed, QueueNotFound, QueueUnavailable:
+	case AuthFailed, QueueNotFound, QueueUnavailable, ContainerNotFound:
 		return Destination
-	case Timeout:
-		return Passing
+	case Timeout, DeadLetterFailed:
+		return Retryable
 	}
-	return Foreign
+	return Other
 }
 
 // RowMark ends the text of every error of kind Row, so that a dead-letter
@@ -92,7 +96,7 @@ func CodeOf(err error) Code {
 		return typed.Code
 	}
 	word, _, _ := strings.Cut(err.Error(), ": ")
-	if code := Code(word); code.Kind() != Foreign {
+	if code := Code(word); code.Kind() != Other {
 		return code
 	}
 	return ""

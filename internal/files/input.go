@@ -207,9 +207,9 @@ func (in *input) Settle(tag *row, err error, tries int) (replay bool) {
 	}
 	if err != nil {
 		switch fault.KindOf(err) {
-		case fault.Foreign:
+		case fault.Other:
 			replay = in.replay && tries < foreignTries
-		case fault.Destination, fault.Passing:
+		case fault.Destination, fault.Retryable:
 			in.run.setBack(tag, err)
 			replay = in.replay
 		}

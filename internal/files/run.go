@@ -183,7 +183,7 @@ func (r *Run) settle(tag *row, err error) bool {
 	}
 
 	// A row that is not replayed keeps its setback, which no recovery will clear.
-	if fault.KindOf(err) == fault.Row || fault.KindOf(err) == fault.Foreign {
+	if fault.KindOf(err) == fault.Row || fault.KindOf(err) == fault.Other {
 		delete(r.setbacks, tag)
 	}
 	tag.source.kept = true

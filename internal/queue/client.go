@@ -1,11 +1,9 @@
-// Package queue stores texts in an Azure storage queue, or says why it could
-// not: credentials, transport, retries and pacing. It knows nothing of rows or
-// of the engine. Every error from a request is a *fault.Error, free of credentials.
+// Package queue sends, receives, renews and deletes the messages of an Azure
+// storage queue, at the pace that the queue accepts. It knows nothing of rows or
+// of the engine, and its errors hold no credential.
 package queue
 
 import (
-	"context"
-	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -13,14 +11,15 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azqueue/v2"
 
-	"github.com/azqueueconnect/azqueue-connect/internal/fault"
+	"github.com/azqueueconnect/azqueue-connect/internal/storage"
 )
 
-// Config says where to send, and within which limits.
+// Config says which queue to use, and within which limits.
 type Config struct {
-	Target      Target
+	Address Address
+	// MaxInFlight bounds the requests under way, for each kind of operation.
 	MaxInFlight int
-	// Timeout bounds one message's send, retries included.
+	// Timeout bounds one operation, retries included.
 	Timeout time.Duration
 	// TTLSeconds is -1 for never, and 0 for the service's default.
 	TTLSeconds int32
@@ -29,104 +28,81 @@ type Config struct {
 	identityTransport policy.Transporter
 }
 
+// Reason says why an attempt is repeated.
+type Reason = storage.Reason
+
 // Observer hears of a client's work. Its methods are called concurrently.
 type Observer interface {
 	// Sending is called with 1 when a send takes a slot, and -1 when it leaves.
 	Sending(delta int64)
 	// Stored is called with the time that a successful send took.
 	Stored(latency time.Duration)
+	// Retrying is called before each repeat of a send, receive, renewal or delete.
 	Retrying(reason Reason, detail string)
 }
 
-// Client sends to one queue. It is safe for concurrent use.
+// Client works on one queue. It is safe for concurrent use, and needs no lock.
 type Client struct {
-	config    Config
-	observer  Observer
-	sdk       *azqueue.QueueClient
-	transport transport
-	redactor  redactor
-	pacer     *pacer
+	config   Config
+	observer Observer
+	storage  *storage.Client
+	sdk      *azqueue.QueueClient
 
-	// Each sender goroutine is one slot.
+	// Each sender goroutine holds one of the slots from when it is first needed until Close.
+	slots   chan struct{}
 	sends   chan send
 	senders sync.WaitGroup
-	start   sync.Once
+	sending *lane
 
 	born time.Time
 	// lastStored is the time after born at which a send last succeeded.
 	lastStored atomic.Int64
-	// lastFault explains a timeout to a message that never got to try.
-	lastFault atomic.Pointer[string]
 }
 
 // New makes no request. The observer may be nil if nothing will be sent.
 func New(config Config, observer Observer) (*Client, error) {
-	target := config.Target
-	transport, err := newTransport(target.endpoint, config.MaxInFlight)
+	account, err := storage.NewClient(storage.Config{
+		Resource:          config.Address.Resource,
+		Connections:       config.MaxInFlight,
+		Timeout:           config.Timeout,
+		Observer:          observer,
+		IdentityTransport: config.identityTransport,
+	})
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{
-		config:    config,
-		observer:  observer,
-		transport: transport,
-		redactor:  newRedactor(target.secrets()),
-		pacer:     newPacer(),
-		sends:     make(chan send),
-		born:      time.Now(),
+	sdk, err := newSDK(config.Address, &azqueue.ClientOptions{ClientOptions: account.SDKOptions(envelopePolicy{})})
+	if err != nil {
+		return nil, account.Redact(err)
 	}
-	if c.sdk, err = c.newSDK(); err != nil {
-		return nil, errors.New(c.redactor.clean(err.Error()))
-	}
-	return c, nil
+	pacer := newPacer()
+	return &Client{
+		config:   config,
+		observer: observer,
+		storage:  account,
+		sdk:      sdk,
+		slots:    make(chan struct{}, config.MaxInFlight),
+		sends:    make(chan send),
+		sending:  pacer.newLane(),
+		born:     time.Now(),
+	}, nil
 }
 
-func (c *Client) newSDK() (*azqueue.QueueClient, error) {
-	target := c.config.Target
-	guard := &guard{transport: c.transport, redactor: c.redactor}
-	options := &azqueue.ClientOptions{
-		Transport:       guard,
-		PerCallPolicies: []policy.Policy{envelopePolicy{}},
-		// Our retry layer is the only one.
-		Retry:     policy.RetryOptions{MaxRetries: -1},
-		Telemetry: policy.TelemetryOptions{Disabled: true},
+func newSDK(address Address, options *azqueue.ClientOptions) (*azqueue.QueueClient, error) {
+	name, key, signs := address.Account().SharedKey()
+	if !signs {
+		return azqueue.NewQueueClientWithNoCredential(address.String(), options)
 	}
-
-	switch {
-	case target.key != nil:
-		credential, err := azqueue.NewSharedKeyCredential(target.key.account, target.key.key)
-		if err != nil {
-			return nil, err
-		}
-		return azqueue.NewQueueClientWithSharedKeyCredential(target.String(), credential, options)
-	case target.sas != nil:
-		guard.sasQuery = target.sas.values.Encode()
-	default:
-		bearer, err := newBearerPolicy(*target.entra, c.config.identityTransport, c.redactor)
-		if err != nil {
-			return nil, err
-		}
-		options.PerRetryPolicies = []policy.Policy{bearer}
+	credential, err := azqueue.NewSharedKeyCredential(name, key)
+	if err != nil {
+		return nil, err
 	}
-	return azqueue.NewQueueClientWithNoCredential(target.String(), options)
+	return azqueue.NewQueueClientWithSharedKeyCredential(address.String(), credential, options)
 }
 
 // Close waits for the sends under way. No call may follow it or run beside it.
 func (c *Client) Close() {
 	close(c.sends)
 	c.senders.Wait()
-	c.transport.CloseIdleConnections()
-}
-
-// fail is the only place where the package makes an error of a failure, so
-// that redaction does not depend on each caller.
-func (c *Client) fail(ctx context.Context, f failure) error {
-	switch {
-	case f.code != "":
-	case ctx.Err() != nil:
-		f.code, f.detail = fault.Timeout, "the output stopped before the service answered; raise shutdown_timeout to give sends longer"
-	default:
-		f.code, f.detail = fault.Timeout, "gave up on "+c.config.Target.String()+": "+f.detail+"; check the endpoint and the network, or raise operation_timeout_ms"
-	}
-	return &fault.Error{Code: f.code, Detail: c.redactor.redact(f.detail)}
+	c.storage.Close()
 }

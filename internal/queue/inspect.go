@@ -2,20 +2,22 @@ package queue
 
 import (
 	"context"
-	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azqueue/v2"
 
-	"github.com/azqueueconnect/azqueue-connect/internal/fault"
+	"github.com/azqueueconnect/azqueue-connect/internal/storage"
 )
 
-const (
-	// Someone is waiting for these answers, so they are given up on sooner than a send.
-	inspectTime     = 15 * time.Second
-	inspectAttempts = 4
+// MaxBatch is the most messages that the service gives or shows at once.
+const MaxBatch = 32
 
-	// maxPeek is the most messages that the service shows at once.
-	maxPeek = 32
+// Need is the work that a probe checks the credential for.
+type Need int
+
+// The needs.
+const (
+	Sending Need = iota
+	Receiving
 )
 
 // Properties is what a probe learned of the queue.
@@ -28,27 +30,30 @@ type Properties struct {
 }
 
 // Probe checks the endpoint, the credential and the queue, and changes nothing.
-// It accepts a credential that may only add messages.
-func (c *Client) Probe(ctx context.Context) (Properties, error) {
+// It accepts a credential that may do only the work that is needed.
+func (c *Client) Probe(ctx context.Context, need Need) (Properties, error) {
 	properties, err := c.Properties(ctx)
-	if lacks := c.config.Target.sas.lacksForAdding(); err == nil && lacks != "" {
-		err = c.fail(ctx, failure{code: fault.AuthFailed, detail: "the SAS token cannot add messages, since it lacks " + lacks + "; issue one that has it"})
+	switch {
+	case err != nil:
+		return properties, err
+	case need == Receiving:
+		return properties, c.storage.CheckSAS(storage.Receive)
 	}
-	return properties, err
+	return properties, c.storage.CheckSAS(storage.Send)
 }
 
-// Properties is Probe for a caller that does not mean to send.
+// Properties is Probe for a caller that means neither to send nor to receive.
 func (c *Client) Properties(ctx context.Context) (Properties, error) {
 	var reply azqueue.GetQueuePropertiesResponse
-	failed := c.inspect(ctx, func(ctx context.Context) (err error) {
+	failed := c.storage.Do(ctx, storage.Call{Operation: storage.InspectQueue}, func(ctx context.Context) (err error) {
 		reply, err = c.sdk.GetProperties(ctx, nil)
 		return err
 	})
 	switch {
-	case failed != nil && failed.forbidden:
+	case failed != nil && failed.Cause == storage.Forbidden:
 		return Properties{}, nil
 	case failed != nil:
-		return Properties{}, c.fail(ctx, *failed)
+		return Properties{}, failed.Err()
 	case reply.ApproximateMessagesCount == nil:
 		return Properties{Readable: true}, nil
 	}
@@ -58,15 +63,12 @@ func (c *Client) Properties(ctx context.Context) (Properties, error) {
 // Peek returns the texts of up to 32 visible messages, and hides none of them.
 func (c *Client) Peek(ctx context.Context) ([]string, error) {
 	var reply azqueue.PeekMessagesResponse
-	failed := c.inspect(ctx, func(ctx context.Context) (err error) {
-		reply, err = c.sdk.PeekMessages(ctx, &azqueue.PeekMessagesOptions{NumberOfMessages: new(int32(maxPeek))})
+	failed := c.storage.Do(ctx, storage.Call{Operation: storage.Peek}, func(ctx context.Context) (err error) {
+		reply, err = c.sdk.PeekMessages(ctx, &azqueue.PeekMessagesOptions{NumberOfMessages: new(int32(MaxBatch))})
 		return err
 	})
 	if failed != nil {
-		if failed.forbidden {
-			failed.detail = "the credential lacks permission to read messages; give a SAS token sp=r, or an identity the Storage Queue Data Reader role"
-		}
-		return nil, c.fail(ctx, *failed)
+		return nil, failed.Err()
 	}
 	texts := make([]string, len(reply.Messages))
 	for i, message := range reply.Messages {
@@ -77,19 +79,14 @@ func (c *Client) Peek(ctx context.Context) ([]string, error) {
 	return texts, nil
 }
 
-func (c *Client) inspect(ctx context.Context, attempt func(context.Context) error) *failure {
-	plan := retryPlan{deadline: time.Now().Add(min(inspectTime, c.config.Timeout)), maxAttempts: inspectAttempts}
-	failed := c.retry(ctx, plan, attempt)
-	// Before anything has worked, these mean a wrong address. In a send they mean
-	// a resolver's bad moment, or a bad message.
-	switch {
-	case failed == nil:
-	case failed.unknownHost:
-		failed.code, failed.detail = fault.QueueUnavailable, failed.detail+"; check the account's name in the endpoint"
-	case failed.code == "":
-		failed.code, failed.detail = fault.Timeout, "gave up on "+c.config.Target.String()+": "+failed.detail+"; check the endpoint and the network"
-	case failed.code == fault.Refused:
-		failed.code, failed.detail = fault.QueueUnavailable, c.config.Target.String()+" takes the request for a bad one; check the endpoint, and that its scheme is right"
+// Create creates the queue, and succeeds if it is already there.
+func (c *Client) Create(ctx context.Context) error {
+	failed := c.storage.Do(ctx, storage.Call{Operation: storage.CreateQueue}, func(ctx context.Context) error {
+		_, err := c.sdk.Create(ctx, nil)
+		return err
+	})
+	if failed != nil && failed.Cause == storage.AlreadyExists {
+		return nil
 	}
-	return failed
+	return failed.Err()
 }

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azqueue/v2"
+
+	"github.com/azqueueconnect/azqueue-connect/internal/storage"
 )
 
 // Message is one queue message.
@@ -26,14 +28,16 @@ type send struct {
 // done exactly once, with nil only if the service answered 201. The wait ends
 // early if ctx does, or once no send has succeeded for the timeout.
 func (c *Client) Submit(ctx context.Context, message Message, done func(error)) {
-	c.start.Do(func() {
-		for range c.config.MaxInFlight {
-			c.senders.Go(c.serveSlot)
-		}
-	})
 	job := send{ctx, message, done}
 	select {
 	case c.sends <- job:
+		return
+	default:
+	}
+	// Every sender is busy, so start another if the limit allows.
+	select {
+	case c.slots <- struct{}{}:
+		c.senders.Go(func() { c.serveSlot(job) })
 		return
 	default:
 	}
@@ -51,18 +55,23 @@ func (c *Client) Submit(ctx context.Context, message Message, done func(error)) 
 	}
 }
 
-func (c *Client) serveSlot() {
+func (c *Client) serveSlot(first send) {
+	c.serve(first)
 	for job := range c.sends {
-		c.observer.Sending(1)
-		err := c.send(job.ctx, job.message)
-		c.observer.Sending(-1)
-		job.done(err)
+		c.serve(job)
 	}
+}
+
+func (c *Client) serve(job send) {
+	c.observer.Sending(1)
+	err := c.send(job.ctx, job.message)
+	c.observer.Sending(-1)
+	job.done(err)
 }
 
 func (c *Client) send(ctx context.Context, message Message) error {
 	// A first turn at the pacer is part of the wait for a slot, not of the send.
-	if c.pacer.isOn() && !c.whileMoving(ctx, message.Since, c.pacer.wait) {
+	if c.sending.isOn() && !c.whileMoving(ctx, message.Since, c.sending.Wait) {
 		return c.failStuck(ctx)
 	}
 	began, deadline := time.Now(), c.deadline(message.Since)
@@ -77,12 +86,13 @@ func (c *Client) send(ctx context.Context, message Message) error {
 	if message.DelaySeconds != 0 {
 		options.VisibilityTimeout = &message.DelaySeconds
 	}
-	failed := c.retry(withText(ctx, &message), retryPlan{deadline: deadline, isSend: true}, func(ctx context.Context) error {
+	call := storage.Call{Operation: storage.Send, Deadline: deadline, Pacer: c.sending}
+	failed := c.storage.Do(withText(ctx, &message), call, func(ctx context.Context) error {
 		_, err := c.sdk.EnqueueMessage(ctx, "", &options)
 		return err
 	})
 	if failed != nil {
-		return c.fail(ctx, *failed)
+		return failed.Err()
 	}
 	now := time.Now()
 	c.lastStored.Store(int64(now.Sub(c.born)))
@@ -116,9 +126,5 @@ func waitUntil(ctx context.Context, deadline time.Time, wait func(context.Contex
 }
 
 func (c *Client) failStuck(ctx context.Context) error {
-	detail := "no send succeeded while this one waited for a slot"
-	if last := c.lastFault.Load(); last != nil {
-		detail += " (" + *last + ")"
-	}
-	return c.fail(ctx, failure{detail: detail})
+	return c.storage.GiveUp(ctx, storage.Send, "no send succeeded while this one waited for a slot")
 }

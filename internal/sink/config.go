@@ -11,6 +11,7 @@ import (
 
 	"github.com/azqueueconnect/azqueue-connect/internal/payload"
 	"github.com/azqueueconnect/azqueue-connect/internal/queue"
+	"github.com/azqueueconnect/azqueue-connect/internal/storage"
 )
 
 // maxInFlight stops a slip of the finger from starting millions of goroutines.
@@ -38,7 +39,7 @@ func parse(parsed *service.ParsedConfig) (Config, error) {
 	var config Config
 
 	config.Queue = queue.Config{
-		Target:      f.target(),
+		Address:     f.address(),
 		MaxInFlight: f.positive(maxInFlight, fieldMaxInFlight),
 		Timeout:     time.Duration(f.positive(math.MaxInt32, fieldTimeout)) * time.Millisecond,
 		TTLSeconds:  f.ttl(),
@@ -103,14 +104,14 @@ func (f *fields) credential(path ...string) string {
 	if !f.parsed.Contains(path...) {
 		return ""
 	}
-	value := queue.Trim(read(f, f.parsed.FieldString, path...))
+	value := storage.Trim(read(f, f.parsed.FieldString, path...))
 	if value == "" {
 		f.fail(strings.Join(path, "."), "is blank; is its environment variable set?")
 	}
 	return value
 }
 
-func (f *fields) target() (target queue.Target) {
+func (f *fields) address() queue.Address {
 	name := read(f, f.parsed.FieldString, fieldQueueName)
 	mode := f.choice(fieldAuthentication, modeConnectionString, modeSharedKey, modeSAS, modeEntra)
 	for _, field := range []string{fieldConnectionString, fieldEndpoint, fieldAccountName, fieldAccountKey, fieldSASToken, fieldEntra} {
@@ -122,21 +123,27 @@ func (f *fields) target() (target queue.Target) {
 		}
 	}
 
+	var account storage.Account
 	var err error
 	switch endpoint := f.credential(fieldEndpoint); mode {
 	case modeConnectionString:
-		target, err = queue.WithConnectionString(name, f.credential(fieldConnectionString))
+		account, err = storage.FromConnectionString(f.credential(fieldConnectionString))
 	case modeSharedKey:
-		target, err = queue.WithSharedKey(name, endpoint, f.credential(fieldAccountName), f.credential(fieldAccountKey))
+		account, err = storage.WithSharedKey(endpoint, f.credential(fieldAccountName), f.credential(fieldAccountKey))
 	case modeSAS:
-		target, err = queue.WithSAS(name, endpoint, f.credential(fieldSASToken))
+		account, err = storage.WithSAS(endpoint, f.credential(fieldSASToken))
 	case modeEntra:
-		target, err = queue.WithEntra(name, endpoint, queue.Entra{
+		account, err = storage.WithEntra(endpoint, storage.Entra{
 			TenantID:     f.credential(fieldEntra, fieldTenantID),
 			ClientID:     f.credential(fieldEntra, fieldClientID),
 			ClientSecret: f.credential(fieldEntra, fieldClientSecret),
 		})
 	}
+	if err != nil {
+		f.keep(err)
+		return queue.Address{}
+	}
+	address, err := queue.NewAddress(account, name)
 	f.keep(err)
-	return target
+	return address
 }

@@ -1,4 +1,4 @@
-package queue
+package storage
 
 import (
 	"fmt"
@@ -35,23 +35,35 @@ func (s *sasToken) moment(parameter string) (time.Time, bool) {
 	return time.Time{}, false
 }
 
-// lacksForAdding names what the token lacks in order to add a message, or "".
-// A parameter that is absent may come from a stored policy, and proves nothing.
-func (s *sasToken) lacksForAdding() string {
-	for _, need := range []struct{ parameter, letter, name string }{
-		{"sp", "a", "the add permission (sp=a)"},
-		{"ss", "q", "the queue service (ss=q)"},
-		{"srt", "o", "the object resource type (srt=o)"},
+// expiry is the earlier of the token's own end and, for a user delegation SAS, its key's.
+func (s *sasToken) expiry() (time.Time, bool) {
+	end, known := s.moment("se")
+	keyEnd, delegated := s.moment("ske")
+	if delegated && (!known || keyEnd.Before(end)) {
+		return keyEnd, true
+	}
+	return end, known
+}
+
+// lacks names what the token lacks for an operation, or returns "". A parameter
+// that is absent may come from a stored policy, and proves nothing.
+func (s *sasToken) lacks(operation *Operation) string {
+	if s == nil {
+		return ""
+	}
+	for _, need := range []struct{ parameter, letters, name string }{
+		{"sp", operation.permissions, "the permission"},
+		{"ss", string(operation.service[:1]), "the " + string(operation.service) + " service"},
+		{"srt", operation.resourceType, "the resource type"},
 	} {
-		if s != nil && s.values.Has(need.parameter) && !strings.Contains(s.values.Get(need.parameter), need.letter) {
-			return need.name
+		if s.values.Has(need.parameter) && !strings.ContainsAny(s.values.Get(need.parameter), need.letters) {
+			return fmt.Sprintf("%s (%s=%s)", need.name, need.parameter, need.letters[:1])
 		}
 	}
 	return ""
 }
 
-// SASExpiry returns when the target's SAS token expires, if it has one that says.
-func (t Target) SASExpiry() (time.Time, bool) { return t.sas.moment("se") }
-
-// UsesSAS reports whether the credential is a SAS token.
-func (t Target) UsesSAS() bool { return t.sas != nil }
+// grants reports whether the token itself says that it allows the operation.
+func (s *sasToken) grants(operation *Operation) bool {
+	return s.values.Has("sp") && s.lacks(operation) == ""
+}

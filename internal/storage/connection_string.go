@@ -1,4 +1,4 @@
-package queue
+package storage
 
 import (
 	"cmp"
@@ -23,14 +23,14 @@ var (
 		`usedevelopmentstorage|developmentstorageproxyuri|(queue|blob|file|table|dfs)(secondary)?endpoint)$`)
 )
 
-// WithConnectionString returns the target that a storage connection string describes.
+// FromConnectionString returns the account that a storage connection string describes.
 //
 // The SDK has a parser, but it rejects strings as people paste them, and takes
 // a misspelt QueueEndpoint for a missing one and so aims at public Azure.
-func WithConnectionString(queue, text string) (Target, error) {
+func FromConnectionString(text string) (Account, error) {
 	settings, err := parseSettings(text)
 	if err != nil {
-		return Target{}, fmt.Errorf("%s: %w", connectionField, err)
+		return Account{}, fmt.Errorf("%s: %w", connectionField, err)
 	}
 	if strings.EqualFold(settings["usedevelopmentstorage"], "true") {
 		host := strings.TrimRight(cmp.Or(settings["developmentstorageproxyuri"], "http://127.0.0.1"), "/")
@@ -43,21 +43,21 @@ func WithConnectionString(queue, text string) (Target, error) {
 
 	endpoint, err := queueEndpoint(settings)
 	if err != nil {
-		return Target{}, fmt.Errorf("%s: %w", connectionField, err)
+		return Account{}, fmt.Errorf("%s: %w", connectionField, err)
 	}
-	target, err := newTarget(queue, connectionField+": QueueEndpoint", endpoint)
+	account, err := newAccount(queueService, connectionField+": QueueEndpoint", endpoint)
 	if err != nil {
-		return Target{}, err
+		return Account{}, err
 	}
 	switch key, sas := settings["accountkey"], settings["sharedaccesssignature"]; {
 	case (key == "") == (sas == ""):
 		err = errors.New(connectionField + ": must have either AccountKey or SharedAccessSignature")
 	case key != "":
-		target.key, err = newSharedKey(connectionField+": AccountName", settings["accountname"], connectionField+": AccountKey", key)
+		account.key, err = newSharedKey(connectionField+": AccountName", settings["accountname"], connectionField+": AccountKey", key)
 	default:
-		target.sas, err = parseSAS(connectionField+": SharedAccessSignature", sas)
+		account.sas, err = parseSAS(connectionField+": SharedAccessSignature", sas)
 	}
-	return target, err
+	return account, err
 }
 
 // parseSettings returns the values by their lowercase keys. It names a bad

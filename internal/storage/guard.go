@@ -1,4 +1,4 @@
-package queue
+package storage
 
 import (
 	"bytes"
@@ -23,9 +23,10 @@ var userAgent = []string{"azqueue-connect"}
 
 // replyHeaders are the only ones that pass the guard, each in its only shape.
 var replyHeaders = map[string]*regexp.Regexp{
-	headerErrorCode: regexp.MustCompile(`^[A-Za-z]{1,64}$`),
-	headerDepth:     regexp.MustCompile(`^\d{1,9}$`),
-	"Date":          regexp.MustCompile(`^\w{3}, \d\d \w{3} \d{4} \d\d:\d\d:\d\d GMT$`),
+	headerErrorCode:   regexp.MustCompile(`^[A-Za-z]{1,64}$`),
+	"X-Ms-Popreceipt": regexp.MustCompile(`^[!-~]{1,512}$`),
+	headerDepth:       regexp.MustCompile(`^\d{1,9}$`),
+	"Date":            regexp.MustCompile(`^\w{3}, \d\d \w{3} \d{4} \d\d:\d\d:\d\d GMT$`),
 }
 
 // guard stands between the SDK and the network, so that no credential can
@@ -88,6 +89,8 @@ type networkError struct {
 	text string
 	// badTLS and unknownHost mark faults that waiting will not cure.
 	badTLS, unknownHost bool
+	// proxyStatus is a proxy's answer to the request for a tunnel, if it refused.
+	proxyStatus int
 }
 
 func (e *networkError) Error() string { return e.text }

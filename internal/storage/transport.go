@@ -1,4 +1,4 @@
-package queue
+package storage
 
 import (
 	"cmp"
@@ -9,7 +9,10 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"time"
 )
+
+const handshakeTime = 30 * time.Second
 
 // transport makes one request and follows no redirect.
 type transport interface {
@@ -36,7 +39,7 @@ func newTransport(endpoint *url.URL, connections int) (transport, error) {
 		return &http.Transport{
 			Proxy:               http.ProxyURL(proxy),
 			TLSClientConfig:     tlsConfig,
-			TLSHandshakeTimeout: maxAttemptTime,
+			TLSHandshakeTimeout: handshakeTime,
 			MaxConnsPerHost:     connections,
 			MaxIdleConnsPerHost: connections,
 			IdleConnTimeout:     maxIdle,

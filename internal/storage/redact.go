@@ -1,4 +1,4 @@
-package queue
+package storage
 
 import (
 	"net/url"
@@ -9,8 +9,8 @@ import (
 
 const (
 	redacted = "REDACTED"
-	// maxForeignText keeps an error to a line that can be read.
-	maxForeignText = 300
+	// maxQuotedText keeps an error to a line that can be read.
+	maxQuotedText = 300
 )
 
 // credentialShapes finds credentials whose values we do not hold: a request's
@@ -20,15 +20,13 @@ var credentialShapes = regexp.MustCompile(`(?i)(sig=|SharedKey |Bearer )[^\s&"]+
 // redactor removes credentials from text, raw or URL-escaped.
 type redactor struct{ secrets *strings.Replacer }
 
-func newRedactor(secrets []string) redactor {
-	var pairs []string
-	for _, secret := range secrets {
-		// Without its padding, which is also the part most often cut off or escaped.
-		if secret = strings.TrimRight(secret, "="); secret != "" {
-			pairs = append(pairs, secret, redacted, url.QueryEscape(secret), redacted, url.PathEscape(secret), redacted)
-		}
+func newRedactor(secret string) redactor {
+	// Without its padding, which is also the part most often cut off or escaped.
+	secret = strings.TrimRight(secret, "=")
+	if secret == "" {
+		return redactor{strings.NewReplacer()}
 	}
-	return redactor{strings.NewReplacer(pairs...)}
+	return redactor{strings.NewReplacer(secret, redacted, url.QueryEscape(secret), redacted, url.PathEscape(secret), redacted)}
 }
 
 func (r redactor) redact(text string) string {
@@ -39,8 +37,8 @@ func (r redactor) redact(text string) string {
 func (r redactor) clean(text string) string {
 	words := strings.FieldsFunc(r.redact(text), func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
 	text = strings.Join(words, " ")
-	if len(text) > maxForeignText {
-		text = text[:maxForeignText] + "..."
+	if len(text) > maxQuotedText {
+		text = text[:maxQuotedText] + "..."
 	}
 	return strings.ToValidUTF8(text, "")
 }
