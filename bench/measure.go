@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -123,7 +122,9 @@ func (b *bench) measure(j job) result {
 			}
 		case err := <-exited:
 			r.wall, r.cpu = time.Since(began), process.ProcessState.UserTime()+process.ProcessState.SystemTime()
-			r.Stats = cmp.Or(r.Stats, server.stats())
+			if !stopped {
+				r.Stats = server.stats()
+			}
 			if !stopped && (err != nil || j.program != preview && r.Stored == 0) {
 				log.Panicf("%+v failed: %v\n%s", j, err, &output)
 			}

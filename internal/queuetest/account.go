@@ -5,8 +5,11 @@ import (
 	"crypto/tls"
 	"fmt"
 	"net/http"
+	"net/url"
 	"time"
 
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
+	blobsas "github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/sas"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azqueue/v2"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azqueue/v2/sas"
 )
@@ -22,17 +25,22 @@ const (
 
 // Account is a storage account on loopback.
 type Account struct {
-	Endpoint    string
-	certificate *Certificate
+	// Endpoint is the queue service's address.
+	Endpoint, BlobEndpoint string
+	certificate            *Certificate
 }
 
-func newAccount(address string, certificate *Certificate) Account {
-	return Account{Endpoint: address + "/" + AccountName, certificate: certificate}
+func newAccount(queueAddress, blobAddress string, certificate *Certificate) Account {
+	return Account{Endpoint: queueAddress + "/" + AccountName, BlobEndpoint: blobAddress + "/" + AccountName, certificate: certificate}
 }
 
 // ConnectionString returns one with the account's key.
 func (a Account) ConnectionString() string {
-	return fmt.Sprintf("AccountName=%s;AccountKey=%s;QueueEndpoint=%s;", AccountName, AccountKey, a.Endpoint)
+	text := fmt.Sprintf("AccountName=%s;AccountKey=%s;QueueEndpoint=%s;", AccountName, AccountKey, a.Endpoint)
+	if a.BlobEndpoint != "" {
+		text += "BlobEndpoint=" + a.BlobEndpoint + ";"
+	}
+	return text
 }
 
 // SAS returns a token for one queue, with permissions such as "a" or "ra".
@@ -45,6 +53,31 @@ func SAS(queue, permissions string, expiry time.Time) string {
 	return signed.Encode()
 }
 
+// ContainerSAS returns a token for one container, with permissions such as "w" or "rcw".
+func ContainerSAS(name, permissions string, expiry time.Time) string {
+	values := blobsas.BlobSignatureValues{ContainerName: name, Permissions: permissions, ExpiryTime: expiry.UTC()}
+	signed, err := values.SignWithSharedKey(blobCredential())
+	if err != nil {
+		panic(err)
+	}
+	return signed.Encode()
+}
+
+// AccountSAS returns a token for every queue and container. Each SDK signs one only for its own service.
+func AccountSAS(permissions string, expiry time.Time) string {
+	query := url.Values{"sv": {"2025-01-05"}, "ss": {"bq"}, "srt": {"sco"}, "sp": {permissions}, "se": {expiry.UTC().Format(time.RFC3339)}}
+	query.Set("sig", sign(AccountKey, signedSAS(query, "", "")))
+	return query.Encode()
+}
+
+func blobCredential() *container.SharedKeyCredential {
+	credential, err := container.NewSharedKeyCredential(AccountName, AccountKey)
+	if err != nil {
+		panic(err)
+	}
+	return credential
+}
+
 func credential() *azqueue.SharedKeyCredential {
 	credential, err := azqueue.NewSharedKeyCredential(AccountName, AccountKey)
 	if err != nil {
@@ -53,16 +86,31 @@ func credential() *azqueue.SharedKeyCredential {
 	return credential
 }
 
+// HTTPClient returns a client that trusts the account's certificate, and keeps no connection.
+func (a Account) HTTPClient() *http.Client {
+	transport := &http.Transport{DisableKeepAlives: true}
+	if a.certificate != nil {
+		transport.TLSClientConfig = &tls.Config{RootCAs: a.certificate.Pool(), MinVersion: tls.VersionTLS12}
+	}
+	return &http.Client{Transport: transport}
+}
+
+// Container returns the SDK's client for a container, and makes no request.
+func (a Account) Container(name string) *container.Client {
+	options := &container.ClientOptions{Transport: a.HTTPClient()}
+	client, err := container.NewClientWithSharedKeyCredential(a.BlobEndpoint+"/"+name, blobCredential(), options)
+	if err != nil {
+		panic(err)
+	}
+	return client
+}
+
 // Queue is a consumer's view of a queue, through the SDK alone.
 type Queue struct{ *azqueue.QueueClient }
 
 // Queue makes no request.
 func (a Account) Queue(name string) Queue {
-	transport := &http.Transport{DisableKeepAlives: true}
-	if a.certificate != nil {
-		transport.TLSClientConfig = &tls.Config{RootCAs: a.certificate.Pool(), MinVersion: tls.VersionTLS12}
-	}
-	options := &azqueue.ClientOptions{Transport: &http.Client{Transport: transport}}
+	options := &azqueue.ClientOptions{Transport: a.HTTPClient()}
 	client, err := azqueue.NewQueueClientWithSharedKeyCredential(a.Endpoint+"/"+name, credential(), options)
 	if err != nil {
 		panic(err)

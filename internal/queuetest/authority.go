@@ -16,7 +16,12 @@ const (
 	TenantID     = "11111111-2222-3333-4444-555555555555"
 	ClientID     = "66666666-7777-8888-9999-000000000000"
 	ClientSecret = "m0ck~Secret+for/the=tests"
+	// FederatedToken signs it in too, from the file that AZURE_FEDERATED_TOKEN_FILE names.
+	FederatedToken = "m0ck.federated-token.for-the-tests"
 )
+
+// StorageAudience is the resource that a token for queues and blobs is issued for.
+const StorageAudience = "https://storage.azure.com"
 
 // Authority imitates Entra ID's token endpoint. A process uses it when
 // AZURE_AUTHORITY_HOST is its URL.
@@ -26,7 +31,7 @@ type Authority struct {
 	Issued atomic.Int64
 }
 
-// StartAuthority issues tokens that last for the given time.
+// StartAuthority issues tokens for the scope asked, which last for the given time.
 func StartAuthority(certificate *Certificate, lifetime time.Duration) *Authority {
 	a := &Authority{}
 	mux := http.NewServeMux()
@@ -35,13 +40,17 @@ func StartAuthority(certificate *Certificate, lifetime time.Duration) *Authority
 		fmt.Fprintf(w, `{"issuer":%q,"authorization_endpoint":%q,"token_endpoint":%q}`, base+"/v2.0", base+"/authorize", base+"/token")
 	})
 	mux.HandleFunc("POST /"+TenantID+"/token", func(w http.ResponseWriter, r *http.Request) {
-		if r.FormValue("client_id") != ClientID || r.FormValue("client_secret") != ClientSecret {
+		genuine, complaint := r.FormValue("client_secret") == ClientSecret, "AADSTS7000215: the secret is wrong"
+		if r.FormValue("client_assertion_type") == "urn:ietf:params:oauth:client-assertion-type:jwt-bearer" {
+			genuine, complaint = r.FormValue("client_assertion") == FederatedToken, "AADSTS70021: no federated identity matches the assertion"
+		}
+		if r.FormValue("client_id") != ClientID || !genuine {
 			w.WriteHeader(http.StatusUnauthorized)
-			fmt.Fprint(w, `{"error":"invalid_client","error_description":"AADSTS7000215: the secret is wrong"}`)
+			fmt.Fprintf(w, `{"error":"invalid_client","error_description":%q}`, complaint)
 			return
 		}
 		a.Issued.Add(1)
-		fmt.Fprintf(w, `{"token_type":"Bearer","expires_in":%d,"access_token":%q}`, int(lifetime.Seconds()), Token(lifetime))
+		fmt.Fprintf(w, `{"token_type":"Bearer","expires_in":%d,"access_token":%q}`, int(lifetime.Seconds()), TokenFor(audienceOf(r.FormValue("scope")), lifetime))
 	})
 	a.Server = httptest.NewUnstartedServer(mux)
 	a.TLS = certificate.ServerConfig()
@@ -49,21 +58,38 @@ func StartAuthority(certificate *Certificate, lifetime time.Duration) *Authority
 	return a
 }
 
+// audienceOf returns the resource in a list of scopes such as "https://storage.azure.com/.default openid".
+func audienceOf(scopes string) string {
+	for scope := range strings.FieldsSeq(scopes) {
+		if resource, found := strings.CutSuffix(scope, "/.default"); found {
+			return strings.TrimSuffix(resource, "/")
+		}
+	}
+	return ""
+}
+
 // Token returns a bearer token for storage. It has the claims that Azurite
 // checks, and no real signature.
-func Token(lifetime time.Duration) string {
+func Token(lifetime time.Duration) string { return TokenFor(StorageAudience, lifetime) }
+
+// TokenFor returns a bearer token for any resource, such as an Event Hubs namespace.
+func TokenFor(audience string, lifetime time.Duration) string {
 	now := time.Now()
-	claims := fmt.Sprintf(`{"aud":"https://storage.azure.com","iss":"https://sts.windows.net/%s/","iat":%d,"nbf":%[2]d,"exp":%d}`,
-		TenantID, now.Unix()-60, now.Add(lifetime).Unix())
+	claims := fmt.Sprintf(`{"aud":%q,"iss":"https://sts.windows.net/%s/","iat":%d,"nbf":%[3]d,"exp":%d}`,
+		audience, TenantID, now.Unix()-60, now.Add(lifetime).Unix())
 	encode := base64.RawURLEncoding.EncodeToString
 	return encode([]byte(`{"alg":"RS256","typ":"JWT"}`)) + "." + encode([]byte(claims)) + "." + encode([]byte("unsigned"))
 }
 
-func tokenExpiry(token string) time.Time {
-	var claims struct{ Exp int64 }
+// TokenClaims reads a bearer token. One that is malformed has no audience, and expired long ago.
+func TokenClaims(token string) (audience string, expiry time.Time) {
+	var claims struct {
+		Aud string
+		Exp int64
+	}
 	if parts := strings.Split(token, "."); len(parts) == 3 {
 		decoded, _ := base64.RawURLEncoding.DecodeString(parts[1])
 		_ = json.Unmarshal(decoded, &claims)
 	}
-	return time.Unix(claims.Exp, 0)
+	return claims.Aud, time.Unix(claims.Exp, 0)
 }

@@ -1,4 +1,4 @@
-// Package queuetest starts queue services on loopback for the tests, the demo
+// Package queuetest starts queue and blob services on loopback for the tests, the demo
 // and the benchmark: Azurite, Microsoft's emulator, which proves authentication
 // and round trips; and a stand-in of our own, which is strict about XML and can
 // be slow, busy or broken.
@@ -23,7 +23,7 @@ const azuriteVersion = "3.37.0"
 // never outlives the process that started it, however that one ends.
 const launcher = `process.stdin.on("end", () => process.exit()).resume(); require(process.argv[1])`
 
-// Azurite is a running queue emulator that keeps everything in memory.
+// Azurite is a running emulator of the queue and blob services that keeps everything in memory.
 type Azurite struct {
 	Account
 	process *exec.Cmd
@@ -31,7 +31,7 @@ type Azurite struct {
 }
 
 // StartAzurite installs Azurite into the user's cache if it is missing, telling
-// progress, and starts it on a free port. With a certificate it serves https,
+// progress, and starts it on free ports. With a certificate it serves https,
 // and accepts bearer tokens as well.
 func StartAzurite(progress io.Writer, certificate *Certificate) (*Azurite, error) {
 	for _, program := range []string{"node", "npm"} {
@@ -44,8 +44,13 @@ func StartAzurite(progress io.Writer, certificate *Certificate) (*Azurite, error
 		return nil, fmt.Errorf("installing Azurite: %w", err)
 	}
 
-	process := exec.Command("node", "-e", launcher, "--", filepath.Join(home, "node_modules", "azurite", "dist", "src", "queue", "main.js"),
-		"--queueHost", "127.0.0.1", "--queuePort", "0", "--inMemoryPersistence", "--silent", "--disableTelemetry")
+	process := exec.Command("node", "-e", launcher, "--", filepath.Join(home, "node_modules", "azurite", "dist", "src", "azurite.js"),
+		"--inMemoryPersistence", "--silent", "--disableTelemetry",
+		// The blob SDK asks for a later version of the API than Azurite knows.
+		"--skipApiVersionCheck")
+	for _, service := range []string{"blob", "queue", "table"} {
+		process.Args = append(process.Args, "--"+service+"Host", "127.0.0.1", "--"+service+"Port", "0")
+	}
 	if certificate != nil {
 		process.Args = append(process.Args, "--oauth", "basic", "--cert", certificate.CertFile, "--key", certificate.KeyFile)
 	}
@@ -65,9 +70,14 @@ func StartAzurite(progress io.Writer, certificate *Certificate) (*Azurite, error
 	azurite := &Azurite{process: process, stdin: stdin}
 	giveUp := time.AfterFunc(2*time.Minute, func() { _ = process.Process.Kill() })
 	defer giveUp.Stop()
+	addresses := map[string]string{}
 	for lines := bufio.NewScanner(stdout); lines.Scan(); {
-		if _, address, found := strings.Cut(lines.Text(), "listens on "); found {
-			azurite.Account = newAccount(address, certificate)
+		if service, address, found := strings.Cut(lines.Text(), " service is successfully listening at "); found {
+			addresses[service] = address
+		}
+		// The table service, which nothing here uses, starts last.
+		if len(addresses) == 3 {
+			azurite.Account = newAccount(addresses["Azurite Queue"], addresses["Azurite Blob"], certificate)
 			return azurite, nil
 		}
 	}
@@ -75,7 +85,13 @@ func StartAzurite(progress io.Writer, certificate *Certificate) (*Azurite, error
 	return nil, errors.New("the Azurite emulator ended before it listened")
 }
 
-// Stop ends the emulator, and all its queues with it.
+// CreateContainer makes an empty container.
+func (a *Azurite) CreateContainer(ctx context.Context, name string) error {
+	_, err := a.Container(name).Create(ctx, nil)
+	return err
+}
+
+// Stop ends the emulator, and all its queues and blobs with it.
 func (a *Azurite) Stop() {
 	_ = a.stdin.Close()
 	_ = a.process.Wait()

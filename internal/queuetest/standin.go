@@ -1,58 +1,11 @@
 package queuetest
 
 import (
-	"io"
-	"log"
-	"math/rand/v2"
-	"net"
-	"net/http"
-	"net/http/httptest"
 	"slices"
-	"sync"
 	"time"
-
-	"golang.org/x/time/rate"
 )
 
-// Fault is a way in which the stand-in mistreats a request.
-type Fault string
-
-// The faults.
-const (
-	None          Fault = ""
-	Busy          Fault = "busy"
-	InternalError Fault = "internal_error"
-	// ResetBefore breaks the connection and stores nothing.
-	ResetBefore Fault = "reset_before"
-	// ResetAfter stores the message and then breaks the connection, so the reply is lost.
-	ResetAfter Fault = "reset_after"
-	// Stall stores nothing, and is silent until the client gives up.
-	Stall    Fault = "stall"
-	Redirect Fault = "redirect"
-	// Echo answers with the request's own first line and credential, which is not HTTP.
-	Echo Fault = "echo"
-)
-
-// Behaviour is how the stand-in acts. The zero value is a healthy, instant service.
-type Behaviour struct {
-	Latency time.Duration
-	// Cap is the most messages stored per second. Others get 503 ServerBusy.
-	Cap float64
-	// Faults gives each fault's share of the sends. Draws are seeded.
-	Faults map[Fault]float64
-	// Always is a fault for every request, probes included.
-	Always Fault
-	// NoQueue answers as if no queue existed. Otherwise every queue does.
-	NoQueue bool
-	// Key replaces the account's key.
-	Key string
-	// ClockOffset moves the service's clock.
-	ClockOffset time.Duration
-	// CountOnly neither parses nor keeps messages, so that a benchmark is not held up by it.
-	CountOnly bool
-}
-
-// Entry is a stored message.
+// Entry is a message that a request stored.
 type Entry struct {
 	Queue, Text string
 	// TTL and Delay are the request's parameters.
@@ -60,89 +13,104 @@ type Entry struct {
 	ReplyLost  bool
 }
 
-// Stats counts what the stand-in has seen.
-type Stats struct {
-	// Requests counts everything, and Sends the requests to add a message.
-	Requests, Sends, Stored, Throttled int
-	Connections, MostInFlight          int
-	// Busy is the time from the first message stored to the last.
-	Busy time.Duration
+// Message is a message that is still in its queue.
+type Message struct {
+	ID, Text     string
+	DequeueCount int
+	// Visible is false while it is leased or delayed.
+	Visible bool
 }
 
-// StandIn is a strict imitation of the queue service, with a ledger of what it stored.
+// StandIn is a strict imitation of a storage account. Its own methods are the
+// queue service's, whose lock guards the unexported fields.
 type StandIn struct {
 	Account
-	server *httptest.Server
+	service
+	// Blobs is the account's blob service, which has a Behaviour and Stats of its own.
+	Blobs *BlobService
 
-	mu          sync.Mutex
-	behaviour   Behaviour
-	limiter     *rate.Limiter
-	random      *rand.Rand
-	ledger      []Entry
-	stats       Stats
-	inFlight    int
-	firstStored time.Time
+	queues        map[string]*queue
+	entries       []Entry
+	earlyPointers []string
+	firstReceived time.Time
 }
 
-// StartStandIn serves on a free port of loopback: https, or http with no certificate.
+// StartStandIn serves on free ports of loopback: https, or http with no certificate.
+// The behaviour is the queue service's.
 func StartStandIn(certificate *Certificate, behaviour Behaviour) *StandIn {
-	s := &StandIn{random: rand.New(rand.NewPCG(1, 2))}
-	s.Set(behaviour)
-	s.server = httptest.NewUnstartedServer(http.HandlerFunc(s.serve))
-	s.server.Config.ErrorLog = log.New(io.Discard, "", 0)
-	s.server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
-		if state == http.StateNew {
-			s.update(func() { s.stats.Connections++ })
-		}
-	}
-	if certificate != nil {
-		s.server.TLS = certificate.ServerConfig()
-		s.server.StartTLS()
-	} else {
-		s.server.Start()
-	}
-	s.Account = newAccount(s.server.URL, certificate)
+	s := &StandIn{queues: map[string]*queue{}, Blobs: &BlobService{blobs: map[string]map[string][]byte{}}}
+	s.start("queue", s, certificate, behaviour)
+	s.Blobs.start("blob", s.Blobs, certificate, Behaviour{})
+	s.Account = newAccount(s.server.URL, s.Blobs.server.URL, certificate)
 	return s
 }
 
-// Stop closes the server and every connection.
+// Stop closes both services and every connection.
 func (s *StandIn) Stop() {
-	s.DropConnections()
-	s.server.Close()
+	s.stop()
+	s.Blobs.stop()
 }
 
-// DropConnections closes every connection, as a server does with idle ones.
-func (s *StandIn) DropConnections() { s.server.CloseClientConnections() }
-
-// Set changes the behaviour, at any time.
-func (s *StandIn) Set(behaviour Behaviour) {
-	// The cap lets through a burst of 50 ms.
-	limiter := rate.NewLimiter(rate.Limit(behaviour.Cap), 1+int(behaviour.Cap/20))
-	s.update(func() { s.behaviour, s.limiter = behaviour, limiter })
+// Entries returns every message that a request stored, deleted ones too, in the order of their arrival.
+func (s *StandIn) Entries() (entries []Entry) {
+	s.locked(func() { entries = slices.Clone(s.entries) })
+	return entries
 }
 
-// Ledger returns the stored messages, in the order of their arrival.
-func (s *StandIn) Ledger() (ledger []Entry) {
-	s.update(func() { ledger = slices.Clone(s.ledger) })
-	return ledger
-}
+// Ledger is Entries.
+func (s *StandIn) Ledger() []Entry { return s.Entries() }
 
-// Texts returns the texts in the ledger.
+// Texts returns the texts of the Entries.
 func (s *StandIn) Texts() (texts []string) {
-	for _, entry := range s.Ledger() {
+	for _, entry := range s.Entries() {
 		texts = append(texts, entry.Text)
 	}
 	return texts
 }
 
-// Stats returns the counts so far.
-func (s *StandIn) Stats() (stats Stats) {
-	s.update(func() { stats = s.stats })
-	return stats
+// Put adds visible messages to a queue with no request, so they are in neither Entries nor Stats.
+func (s *StandIn) Put(queue string, texts ...string) {
+	s.locked(func() {
+		now := s.now()
+		for _, text := range texts {
+			s.queue(queue).add(text, now, 0, week)
+		}
+	})
 }
 
-func (s *StandIn) update(change func()) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	change()
+// Messages returns what is left in a queue, hidden or not, in the order of arrival.
+func (s *StandIn) Messages(queue string) (messages []Message) {
+	s.locked(func() { messages = s.queue(queue).list(s.now()) })
+	return messages
+}
+
+// Remaining returns the texts of a queue's Messages.
+func (s *StandIn) Remaining(queue string) (texts []string) {
+	for _, message := range s.Messages(queue) {
+		texts = append(texts, message.Text)
+	}
+	return texts
+}
+
+// Depth counts a queue's messages, hidden or not, without listing them.
+func (s *StandIn) Depth(queue string) (depth int) {
+	s.locked(func() { depth = s.queue(queue).depth() })
+	return depth
+}
+
+// EarlyPointers returns the name in each pointer message that arrived before its blob was stored.
+func (s *StandIn) EarlyPointers() (names []string) {
+	s.locked(func() { names = slices.Clone(s.earlyPointers) })
+	return names
+}
+
+// now needs the lock.
+func (s *StandIn) now() time.Time { return time.Now().Add(s.behaviour.ClockOffset) }
+
+// queue needs the lock.
+func (s *StandIn) queue(name string) *queue {
+	if s.queues[name] == nil {
+		s.queues[name] = &queue{byID: map[string]*message{}}
+	}
+	return s.queues[name]
 }
