@@ -1,12 +1,15 @@
-// Command azqueue-connect is a ready Benthos build that sends rows from files
-// and Kafka to Azure Queue Storage.
+// Command azqueue-connect moves rows through Azure Queue Storage. It is a custom
+// build like any other, with our Kafka input and Prometheus exporter added.
 package main
 
 import (
 	"os"
 
-	"github.com/azqueueconnect/azqueue-connect/internal/cli"
-	_ "github.com/azqueueconnect/azqueue-connect/output"
+	_ "github.com/redpanda-data/benthos/v4/public/components/pure/extended" // zstd
+
+	"github.com/azqueueconnect/azqueue-connect/cli"
+	_ "github.com/azqueueconnect/azqueue-connect/internal/kafka"
+	_ "github.com/azqueueconnect/azqueue-connect/internal/prometheus"
 )
 
 func main() { os.Exit(cli.Main()) }

@@ -5,7 +5,8 @@ package fault
 import (
 	"errors"
 	"fmt"
-	"strings"
+	"iter"
+	"maps"
 )
 
 // Code is the stable word that starts an error's text.
@@ -51,22 +52,21 @@ const (
 	Retryable
 )
 
-// Kind returns Other for a word that is not a code.
-func (c Code) Kind() Kind {
-	switch c {
-	case NotJSON, NotARow, ColumnsUnknown, ColumnsDiffer, BadValue, BadDelay,
-		InvalidUTF8, IllegalCharacter, TooLarge, TooDeep, ProcessorFailed, Refused, BadMessage:
-		return Row
-	case AuthFailed, QueueNotFound, QueueUnavailable, ContainerNotFound:
-		return Destination
-	case Timeout, DeadLetterFailed:
-		return Retryable
-	}
-	return Other
+var kinds = map[Code]Kind{
+	NotJSON: Row, NotARow: Row, ColumnsUnknown: Row, ColumnsDiffer: Row, BadValue: Row, BadDelay: Row, InvalidUTF8: Row,
+	IllegalCharacter: Row, TooLarge: Row, TooDeep: Row, ProcessorFailed: Row, Refused: Row, BadMessage: Row,
+	AuthFailed: Destination, QueueNotFound: Destination, QueueUnavailable: Destination, ContainerNotFound: Destination,
+	Timeout: Retryable, DeadLetterFailed: Retryable,
 }
 
-// RowMark ends the text of every error of kind Row, so that a dead-letter
-// fallback needs one short test rather than a list of codes.
+// Codes yields every code, in no order.
+func Codes() iter.Seq[Code] { return maps.Keys(kinds) }
+
+// Kind returns Other for a word that is not a code.
+func (c Code) Kind() Kind { return kinds[c] }
+
+// RowMark ends the text of every error of kind Row, so that a fallback
+// needs one short test rather than a list of codes.
 const RowMark = "[bad row]"
 
 // Error is one line: a code, what happened, and what to do about it. It wraps
@@ -89,15 +89,10 @@ func (e *Error) Error() string {
 	return text
 }
 
-// CodeOf returns the code of a non-nil error, or "" if it is not ours. It also
-// reads the text, which is all that survives `reject: ${! @fallback_error }`.
+// CodeOf returns an error's code, or "" if it is not ours.
 func CodeOf(err error) Code {
 	if typed, ok := errors.AsType[*Error](err); ok {
 		return typed.Code
-	}
-	word, _, _ := strings.Cut(err.Error(), ": ")
-	if code := Code(word); code.Kind() != Other {
-		return code
 	}
 	return ""
 }

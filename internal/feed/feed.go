@@ -1,6 +1,6 @@
-// Package feed stands between one of the binary's inputs and the engine. It
-// hands rows over, tells the input each row's fate, replays those that the
-// input wants replayed, and bounds the memory that unsettled rows take.
+// Package feed stands between one of our inputs and the engine. It enters rows
+// in the ledger, hands them over, replays those that failed, and bounds the
+// memory that unsettled rows take.
 //
 // It replaces the engine's AutoRetryNacks, which cannot tell a row's own fault
 // from an outage, and stalls the whole input while one row backs off.
@@ -8,6 +8,8 @@ package feed
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -15,72 +17,90 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/azqueueconnect/azqueue-connect/internal/fault"
+	"github.com/azqueueconnect/azqueue-connect/internal/ledger"
 )
 
 const (
-	// window is the memory for unsettled rows: more than 100 full messages.
-	window = 8 << 20
+	// Window is the memory for an input's unsettled rows, and the most that one batch
+	// may cost. It has room for 5,000 rows of 1 KB, or 250 full messages.
+	Window = 16 << 20
 	// rowOverhead is about what a message and its acknowledgement cost beyond its bytes.
 	rowOverhead = 2 << 10
 	// readAhead is the most batches that wait for the engine. The reader is woken
 	// when half are gone, so that it works in bursts.
 	readAhead = 128
-
-	firstPause, maxPause = 100 * time.Millisecond, 10 * time.Second
+	// gatherUpTo is the size to which waiting rows are gathered, where the route allows it.
+	// More would save little, and a stop has to wait for all that were handed over.
+	gatherUpTo = 16
 )
 
-// Row is a message with what its input needs to remember of it.
-type Row[T any] struct {
+// Cost returns the share of the window that a message takes.
+func Cost(message *service.Message) int { return rowOverhead + len(contentOf(message)) }
+
+func contentOf(message *service.Message) []byte {
+	if !message.HasBytes() {
+		// The message itself must stay a structure, since bytes would lose its types.
+		message = message.Copy()
+	}
+	content, _ := message.AsBytes()
+	return content
+}
+
+// Row is a message with what its input needs to remember of it. The tag's text is the
+// row's place. A *fault.Error that is set on the message marks the row as bad for good.
+type Row[T fmt.Stringer] struct {
 	Message *service.Message
 	Tag     T
 }
 
-func (r Row[T]) cost() int {
-	if !r.Message.HasBytes() {
-		return rowOverhead
-	}
-	data, _ := r.Message.AsBytes()
-	return rowOverhead + len(data)
-}
-
-// Source is an input's side of a feed. Its methods are called concurrently.
-type Source[T any] interface {
-	// Wanted is asked before each hand-over. A row that is not wanted is
-	// forgotten, and never settled.
+// Input is an input's side of a feed. Its methods are called concurrently, and may block.
+type Input[T fmt.Stringer] interface {
+	// Wanted is asked before each hand-over. A row that is not wanted is settled as Released.
 	Wanted(tag T) bool
-	// Settle takes a row's outcome on its given try, counted from 1. For an
-	// error it returns whether to replay the row.
-	Settle(tag T, err error, tries int) (replay bool)
+	// Failed returns the fate of a row that was not delivered on the given try,
+	// counted from 1. Pending has it replayed.
+	Failed(tag T, err error, tries int) ledger.Fate
+	// Settled is called once for each row, after the ledger has its fate.
+	Settled(tag T, fate ledger.Fate)
 }
 
-// lot is rows that go to the engine as one batch.
-type lot[T any] struct {
-	rows  []Row[T]
+// entered is a row that has its account in the ledger.
+type entered[T fmt.Stringer] struct {
+	Row[T]
+	entry *ledger.Entry
+	cost  int
+}
+
+// batch is rows that go to the engine together.
+type batch[T fmt.Stringer] struct {
+	rows  []entered[T]
 	tries int
-	// holding is true from a wrong destination until the next try has its answer.
-	holding bool
+	// isProbe is true for the one batch that is handed over during an outage.
+	isProbe bool
 }
 
-// Feed has one goroutine that calls Offer, and one that calls Next.
-type Feed[T any] struct {
-	source Source[T]
-	// Elastic lets the window grow when it is full and nothing has settled for a
-	// second, since a batching policy downstream may be waiting for more rows.
-	Elastic bool
+// Feed has one goroutine that calls Next, and one at a time that calls Offer.
+//
+// Every row that was offered and is not yet settled counts towards used, whether
+// it is in fresh, with the engine, waiting out a pause, or in replays. The lock
+// guards the fields below it, and is never held while the input or the ledger is called.
+type Feed[T fmt.Stringer] struct {
+	input  Input[T]
+	ledger *ledger.Ledger
 
 	wakeOffer, wakeNext chan struct{}
 
-	mu             sync.Mutex
-	fresh, replays []lot[T]
-	used, limit    int
-	// holds counts the lots that are holding. New rows would only fail too.
-	holds int
-	ended bool
+	mu                sync.Mutex
+	fresh, replays    []batch[T]
+	used              int
+	ended, isDraining bool
+	outage            outage
 }
 
 // New returns an empty feed.
-func New[T any](source Source[T]) *Feed[T] {
-	return &Feed[T]{source: source, limit: window, wakeOffer: make(chan struct{}, 1), wakeNext: make(chan struct{}, 1)}
+func New[T fmt.Stringer](account *ledger.Ledger, input Input[T]) *Feed[T] {
+	account.CountInput()
+	return &Feed[T]{input: input, ledger: account, wakeOffer: make(chan struct{}, 1), wakeNext: make(chan struct{}, 1)}
 }
 
 func wake(sleeper chan struct{}) {
@@ -90,37 +110,77 @@ func wake(sleeper chan struct{}) {
 	}
 }
 
-// Offer queues a batch, and then waits until there is room for another.
-func (f *Feed[T]) Offer(ctx context.Context, rows []Row[T]) error {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	for _, row := range rows {
-		f.used += row.cost()
+// Offer enters rows of a source as one batch, and then waits until there is room for another.
+func (f *Feed[T]) Offer(ctx context.Context, source *ledger.Source, rows []Row[T]) error {
+	entries := source.Enter(len(rows), func(i int) ledger.Reading { return readingOf(rows[i]) })
+	offered, cost := batch[T]{rows: make([]entered[T], len(rows))}, 0
+	for i, row := range rows {
+		offered.rows[i] = entered[T]{row, &entries[i], Cost(row.Message)}
+		cost += offered.rows[i].cost
 	}
-	f.fresh = append(f.fresh, lot[T]{rows: rows})
-	wake(f.wakeNext)
 
-	for f.used >= f.limit || len(f.fresh) >= readAhead {
-		var starved <-chan time.Time
-		if f.Elastic {
-			starved = time.After(time.Second)
-		}
-		used := f.used
-		f.mu.Unlock()
+	f.mu.Lock()
+	f.used += cost
+	f.fresh = append(f.fresh, offered)
+	isFull := f.used >= Window || len(f.fresh) >= readAhead
+	f.unlockAndPassOn()
+
+	for ; isFull; isFull = !f.hasRoom() {
 		select {
 		case <-f.wakeOffer:
-			f.mu.Lock()
-		case <-starved:
-			f.mu.Lock()
-			if f.used == used && len(f.fresh) == 0 {
-				f.limit += window
-			}
 		case <-ctx.Done():
-			f.mu.Lock()
 			return ctx.Err()
 		}
 	}
 	return nil
+}
+
+func readingOf[T fmt.Stringer](row Row[T]) ledger.Reading {
+	reading := ledger.Reading{Place: row.Tag, Content: contentOf(row.Message)}
+	if flaw, isFlawed := errors.AsType[*fault.Error](row.Message.GetError()); isFlawed {
+		reading.Flaw = flaw
+	}
+	return reading
+}
+
+// Refuse settles a row that cannot go to the engine, because its content could
+// not be kept or decoded. The fate is Rejected, unless the input has seen to the row.
+func (f *Feed[T]) Refuse(source *ledger.Source, tag T, fate ledger.Fate, reason error) {
+	entries := source.Enter(1, func(int) ledger.Reading { return ledger.Reading{Place: tag} })
+	entries[0].Settle(fate, reason)
+	f.input.Settled(tag, fate)
+}
+
+func (f *Feed[T]) hasRoom() bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.used < Window && len(f.fresh) < readAhead
+}
+
+// wakeOfferIfRoom needs the lock.
+func (f *Feed[T]) wakeOfferIfRoom() {
+	if f.used < Window && len(f.fresh) <= readAhead/2 {
+		wake(f.wakeOffer)
+	}
+}
+
+// Drain releases the rows that wait for the engine, and from now on each that comes to wait.
+func (f *Feed[T]) Drain() {
+	f.mu.Lock()
+	f.isDraining = true
+	f.unlockAndPassOn()
+}
+
+func (f *Feed[T]) unlockAndPassOn() {
+	var unwanted []batch[T]
+	if f.isDraining {
+		unwanted, f.fresh, f.replays = append(f.fresh, f.replays...), nil, nil
+	}
+	f.mu.Unlock()
+	wake(f.wakeNext)
+	for _, b := range unwanted {
+		f.keep(b.rows, func(_ int, row entered[T]) ledger.Fate { return release(row) })
+	}
 }
 
 // End says that no more will be offered.
@@ -136,57 +196,84 @@ func (f *Feed[T]) End() {
 func (f *Feed[T]) Next(ctx context.Context) (service.MessageBatch, service.AckFunc, error) {
 	for {
 		next, finished := f.take()
-		switch {
-		case finished:
+		if finished {
 			return nil, nil, service.ErrEndOfInput
-		case next.rows == nil:
+		}
+		if next.rows == nil {
 			select {
 			case <-f.wakeNext:
+				continue
 			case <-ctx.Done():
 				return nil, nil, ctx.Err()
 			}
-		default:
-			if next.rows = f.keep(next.rows, func(_ int, row Row[T]) bool { return f.source.Wanted(row.Tag) }); len(next.rows) > 0 {
-				batch, acknowledge := f.handOver(next)
-				return batch, acknowledge, nil
-			}
-			f.setHolding(&next, false)
 		}
+
+		next.rows = f.keep(next.rows, f.releaseUnwanted)
+		if len(next.rows) > 0 {
+			messages, acknowledge := f.handOver(next)
+			return messages, acknowledge, nil
+		}
+		f.judgeOutage(next, result{})
 	}
 }
 
-func (f *Feed[T]) take() (next lot[T], finished bool) {
+func (f *Feed[T]) take() (next batch[T], finished bool) {
+	halted, gathers := f.ledger.Running().Err() != nil, f.ledger.Route().Gathers
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	queue := &f.replays
-	if len(f.replays) == 0 && f.holds == 0 {
+	if len(f.replays) == 0 || f.outage.wantsFresh() && len(f.fresh) > 0 {
 		queue = &f.fresh
 	}
-	if len(*queue) == 0 {
+	if len(*queue) == 0 || halted || f.outage.isWaiting {
 		return next, f.ended && f.used == 0
 	}
-	next, (*queue)[0] = (*queue)[0], lot[T]{}
-	*queue = (*queue)[1:]
+
+	next = pop(queue)
+	next.isProbe = f.outage.cause != nil
+	f.outage.isWaiting = next.isProbe
+	if gathers && queue == &f.fresh && !next.isProbe {
+		for len(f.fresh) > 0 && len(next.rows) < gatherUpTo {
+			next.rows = append(slices.Grow(next.rows, gatherUpTo-len(next.rows)), pop(queue).rows...)
+		}
+	}
 	f.wakeOfferIfRoom()
 	return next, false
 }
 
-func (f *Feed[T]) wakeOfferIfRoom() {
-	if f.used < f.limit && len(f.fresh) <= readAhead/2 {
-		wake(f.wakeOffer)
-	}
+func pop[T fmt.Stringer](queue *[]batch[T]) batch[T] {
+	first := (*queue)[0]
+	(*queue)[0] = batch[T]{}
+	*queue = (*queue)[1:]
+	return first
 }
 
-// keep returns the rows that pass the test, and frees the room of the others.
-func (f *Feed[T]) keep(rows []Row[T], test func(int, Row[T]) bool) []Row[T] {
+func (f *Feed[T]) releaseUnwanted(_ int, row entered[T]) ledger.Fate {
+	if f.input.Wanted(row.Tag) {
+		return ledger.Pending
+	}
+	return release(row)
+}
+
+func release[T fmt.Stringer](row entered[T]) ledger.Fate {
+	row.entry.Settle(ledger.Released, nil)
+	return ledger.Released
+}
+
+// keep returns the rows that judge leaves pending. It tells the input of the others, and frees their room.
+func (f *Feed[T]) keep(rows []entered[T], judge func(int, entered[T]) ledger.Fate) []entered[T] {
 	kept, freed := rows[:0], 0
 	for i, row := range rows {
-		if test(i, row) {
+		fate := judge(i, row)
+		if fate == ledger.Pending {
 			kept = append(kept, row)
-		} else {
-			freed += row.cost()
+			continue
 		}
+		f.input.Settled(row.Tag, fate)
+		freed += row.cost
 	}
+	clear(rows[len(kept):])
+
 	if freed > 0 {
 		f.mu.Lock()
 		defer f.mu.Unlock()
@@ -199,53 +286,11 @@ func (f *Feed[T]) keep(rows []Row[T], test func(int, Row[T]) bool) []Row[T] {
 	return kept
 }
 
-// handOver gives the engine copies, so that a replay starts from the row as it was read.
-func (f *Feed[T]) handOver(l lot[T]) (service.MessageBatch, service.AckFunc) {
-	batch := make(service.MessageBatch, len(l.rows))
-	for i, row := range l.rows {
-		batch[i] = row.Message.Copy()
-	}
-	var index *service.Indexer
-	if len(batch) > 1 {
-		index = batch.Index()
-	}
-
-	return batch, func(_ context.Context, err error) error {
-		errs := errorsByRow(err, index, len(l.rows))
-		l.tries++
-		l.rows = f.keep(l.rows, func(i int, row Row[T]) bool {
-			if err == nil {
-				return f.source.Settle(row.Tag, nil, l.tries)
-			}
-			return errs[i] == errUnaccounted || f.source.Settle(row.Tag, errs[i], l.tries) //nolint:errorlint // never wrapped
-		})
-		f.setHolding(&l, len(l.rows) > 0 && slices.ContainsFunc(errs, func(err error) bool { return err != nil && fault.KindOf(err) == fault.Destination }))
-		if len(l.rows) > 0 {
-			f.replayLater(l)
-		}
-		return nil
-	}
-}
-
-func (f *Feed[T]) setHolding(l *lot[T], holding bool) {
-	if l.holding == holding {
-		return
-	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if l.holding = holding; holding {
-		f.holds++
-	} else {
-		f.holds--
-		wake(f.wakeNext)
-	}
-}
-
-func (f *Feed[T]) replayLater(l lot[T]) {
-	time.AfterFunc(min(firstPause<<min(l.tries-1, 10), maxPause), func() {
+func (f *Feed[T]) replayLater(failed batch[T]) {
+	const firstPause, maxPause = 100 * time.Millisecond, 10 * time.Second
+	time.AfterFunc(min(firstPause<<min(failed.tries-1, 10), maxPause), func() {
 		f.mu.Lock()
-		defer f.mu.Unlock()
-		f.replays = append(f.replays, l)
-		wake(f.wakeNext)
+		f.replays = append(f.replays, failed)
+		f.unlockAndPassOn()
 	})
 }

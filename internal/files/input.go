@@ -1,87 +1,113 @@
 package files
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"sync"
 	"time"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
-	"github.com/redpanda-data/benthos/v4/public/service/codec"
 
+	"github.com/azqueueconnect/azqueue-connect/internal/catalog"
 	"github.com/azqueueconnect/azqueue-connect/internal/fault"
 	"github.com/azqueueconnect/azqueue-connect/internal/feed"
-	"github.com/azqueueconnect/azqueue-connect/internal/sink"
+	"github.com/azqueueconnect/azqueue-connect/internal/ledger"
 )
 
-// foreignTries bounds the replays of a row that another output refuses, to
-// about three seconds. Such an error does not say whether waiting would help.
-const foreignTries = 6
-
-type scanFunc func(source io.ReadCloser, name string) (codec.DeprecatedFallbackStream, error)
+const metaLine, metaPath = "line", "path"
 
 // input is the one reader behind file, csv and stdin.
 type input struct {
-	run            *Run
-	files          *service.FS
-	sources        []*source
-	scan           scanFunc
-	batchCount     int
-	deleteOnFinish bool
-	replay         bool
-	skipped        *service.MetricCounter
-	// describe adds metadata to a row of standard input.
-	describe func(*service.Message)
+	config     config
+	fs         *service.FS
+	ledger     *ledger.Ledger
+	skipped    *service.MetricCounter
+	files      []*file
+	checkpoint *checkpoint
 
-	feed  *feed.Feed[*row]
+	feed  *feed.Feed[place]
 	start sync.Once
 	ctx   context.Context
 	stop  context.CancelFunc
 }
 
-func newInput(run *Run, parsed *service.ParsedConfig, resources *service.Resources, batchCount int, scan scanFunc) (_ service.BatchInput, err error) {
-	in := &input{run: run, scan: scan, batchCount: batchCount, describe: func(*service.Message) {}}
-	if in.replay, err = parsed.FieldBool(service.AutoRetryNacksToggleFieldName); err != nil {
-		return nil, err
-	}
-	if parsed.Contains(fieldPaths) && !run.options.OnlyStdin {
-		patterns, pathsErr := parsed.FieldStringList(fieldPaths)
-		in.deleteOnFinish, err = parsed.FieldBool(fieldDeleteOnFinish)
-		if err = errors.Join(pathsErr, err); err != nil {
-			return nil, err
-		}
-		// The input is left empty and not refused, since a sequence deadlocks on a child that cannot be built.
-		if in.sources, err = findSources(resources.FS(), patterns); err != nil {
-			run.fail(err.Error())
-		}
-	} else {
-		in.sources = run.claimStdin()
-	}
-	return in.open(resources), nil
-}
-
-// NewLinesInput returns an input of the lines of standard input, to which describe adds metadata.
-func NewLinesInput(run *Run, resources *service.Resources, describe func(*service.Message)) service.BatchInput {
-	lines := openFunc(func(text io.Reader) nextFunc { return newLineReader(text, "", maxRowBytes, false).next })
-	return (&input{run: run, sources: run.claimStdin(), scan: lines.scan, batchCount: 1, describe: describe}).open(resources)
-}
-
-func (in *input) open(resources *service.Resources) *input {
-	in.files, in.skipped = resources.FS(), resources.Metrics().NewCounter(sink.MetricRowsSkipped)
-	in.feed = feed.New(in)
-	in.feed.Elastic = true
+func newInput(config config, resources *service.Resources) *input {
+	in := &input{config: config, fs: resources.FS(), ledger: ledger.Of(resources), skipped: resources.Metrics().NewCounter(catalog.MetricRowsSkipped)}
+	in.feed = feed.New(in.ledger, in)
 	in.ctx, in.stop = context.WithCancel(context.Background())
-	in.run.expect(in.sources)
 	return in
+}
+
+func (in *input) addPipe(content io.Reader, describe func(*service.Message)) {
+	in.files = append(in.files, &file{name: "stdin", account: in.ledger.NewFinite(ledger.UnknownSize), pipe: content, describe: describe})
+}
+
+// addPaths fails the run, and not the input's building, so that the inputs beside it still run.
+func (in *input) addPaths() {
+	var err error
+	if path := in.config.checkpoint; path != "" {
+		if in.checkpoint, err = openCheckpoint(path, in.config.settings, in.ledger); err != nil {
+			in.fail("The checkpoint %s %v", path, err)
+			return
+		}
+	}
+	matches, err := findFiles(in.fs, in.config.paths, in.config.deleteOnFinish && in.checkpoint.hasFinishedAFile())
+	if err != nil {
+		in.fail("%s: %v", fieldPaths, err)
+		return
+	}
+	progress, err := in.checkpoint.resume(matches, in.config.deleteOnFinish)
+	if err != nil {
+		in.fail("The checkpoint %s %v", in.config.checkpoint, err)
+		return
+	}
+	for i, m := range matches {
+		size := m.info.Size()
+		if !m.info.Mode().IsRegular() {
+			size = ledger.UnknownSize
+		}
+		f := &file{name: m.path, account: in.ledger.NewFinite(size), progress: progress[i]}
+		if f.progress != nil && f.progress.isDone() {
+			f.opened = m.info
+		}
+		in.files = append(in.files, f)
+	}
+}
+
+// fail reports a fault of the input as a whole, and leaves the checkpoint as it stands.
+func (in *input) fail(format string, args ...any) {
+	in.checkpoint.abandon()
+	whole := in.ledger.NewFinite(0)
+	whole.Fail(format, args...)
+	whole.End()
+}
+
+// keepSaving stops a run that cannot keep its position, since it could not be resumed.
+func (in *input) keepSaving() {
+	for tick := time.Tick(saveInterval); ; {
+		select {
+		case <-tick:
+		case <-in.ctx.Done():
+			return
+		}
+		if err := in.checkpoint.save(); err != nil {
+			in.fail("The checkpoint %s cannot be written: %v", in.config.checkpoint, err)
+			in.stop()
+			return
+		}
+	}
 }
 
 // Connect reads on a goroutine of its own, so that a silent pipe blocks neither replays nor shutdown.
 func (in *input) Connect(context.Context) error {
-	in.start.Do(func() { go in.readAll() })
+	in.start.Do(func() {
+		go in.readAll()
+		if in.checkpoint != nil {
+			go in.keepSaving()
+		}
+	})
 	return nil
 }
 
@@ -91,53 +117,60 @@ func (in *input) ReadBatch(ctx context.Context) (service.MessageBatch, service.A
 
 func (in *input) Close(context.Context) error {
 	in.stop()
-	return nil
+	return in.checkpoint.close()
 }
 
 func (in *input) readAll() {
 	defer in.feed.End()
-	for _, source := range in.sources {
-		err := in.read(source)
+	for _, f := range in.files {
+		err := in.read(f)
 		if in.ctx.Err() != nil {
 			return
 		}
-		in.finish(source, in.run.endOfSource(source, err))
+		if err != nil {
+			f.account.Fail("%s: cannot be read to its end: %v", f.name, err)
+		}
+		in.checkpoint.change(func() { f.progress.Ended = err == nil })
+		f.account.End()
+		in.concludeIfDelivered(f)
 	}
 }
 
-func (in *input) read(source *source) error {
-	content, describe := in.run.options.Stdin, in.describe
-	if !source.isStdin {
-		file, err := in.files.Open(source.name)
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		content, describe = file, fileMetadata(source.name, file)
+func (in *input) read(f *file) error {
+	if f.opened != nil {
+		// An earlier run has finished it.
+		f.account.Advance(int(f.opened.Size()))
+		return nil
 	}
-
-	scanner, err := in.scan(io.NopCloser(countingReader{bufio.NewReaderSize(content, readSize), &in.run.bytesRead}), source.name)
+	content, err := f.open(in.fs)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	details := service.NewScannerSourceDetails()
+	details.SetName(f.name)
+	rows, err := in.config.open(io.NopCloser(content), details)
 	if err != nil {
 		return describeRead(err)
 	}
-	defer scanner.Close(in.ctx)
+	defer rows.Close(in.ctx)
 
-	var batch []feed.Row[*row]
-	for number := 1; err == nil; {
+	var batch []feed.Row[place]
+	for count, cost := 0, 0; err == nil && in.ctx.Err() == nil; {
 		var messages service.MessageBatch
-		messages, _, err = scanner.NextBatch(in.ctx)
+		messages, err = rows.next(in.ctx)
 		for _, message := range messages {
-			if tag := in.admit(source, message, number); tag != nil {
-				describe(message)
-				batch = append(batch, feed.Row[*row]{Message: message, Tag: tag})
+			count++
+			if row, isAdmitted := in.admit(f, message, count); isAdmitted {
+				batch, cost = append(batch, row), cost+feed.Cost(message)
 			}
-			number++
 		}
-		if len(batch) >= in.batchCount || len(batch) > 0 && err != nil {
-			if err := in.feed.Offer(in.ctx, batch); err != nil {
+		if len(batch) > 0 && (len(batch) >= in.config.batchCount || cost >= feed.Window || err != nil) {
+			if err := in.feed.Offer(in.ctx, f.account, batch); err != nil {
 				return err
 			}
-			batch = nil
+			clear(batch)
+			batch, cost = batch[:0], 0
 		}
 	}
 	// Only io.EOF itself is a proper end. A scanner wraps it when a file stops too soon.
@@ -154,76 +187,76 @@ func describeRead(err error) error {
 	return err
 }
 
-// fileMetadata boxes the values once, and not for each row.
-func fileMetadata(name string, file fs.File) func(*service.Message) {
-	var modified time.Time
-	if info, err := file.Stat(); err == nil {
-		modified = info.ModTime().UTC()
+// admit reports false for a message that is settled here, and does not go to the engine.
+func (in *input) admit(f *file, message *service.Message, count int) (feed.Row[place], bool) {
+	if !in.checkpoint.begin(f.progress, count) {
+		return feed.Row[place]{}, false
 	}
-	var path, unix, text any = name, modified.Unix(), modified.Format(time.RFC3339)
-	return func(message *service.Message) {
-		message.MetaSetMut("path", path)
-		message.MetaSetMut("mod_time_unix", unix)
-		message.MetaSetMut("mod_time", text)
-	}
-}
-
-// admit returns nil for a message that is settled here and does not go to the engine.
-func (in *input) admit(source *source, message *service.Message, number int) *row {
-	tag, isEmpty := &row{source: source, number: number, flaw: sink.FlawOf(message)}, false
-	if !message.HasStructured() {
-		data, _ := message.AsBytes()
-		isEmpty = len(data) == 0
-	}
-	// Skipped here, since most processors would fail on it.
-	if isEmpty && message.GetError() == nil {
-		in.skipped.Incr(1)
-		in.run.skip()
-		return nil
+	at := place{file: f, count: count}
+	if line, has := message.MetaGetMut(metaLine); !has {
+		message.MetaSetMut(metaLine, count)
+	} else if _, isLetter := message.MetaGetMut(metaPath); !isLetter {
+		// A dead letter's line is that of the file that it first came from.
+		at.line, _ = line.(int)
 	}
 
-	if line, has := message.MetaGetMut(sink.MetaLine); has {
-		tag.number, tag.isLine = line.(int)
+	if !isEmpty(message) {
+		f.describe(message)
+		return feed.Row[place]{Message: message, Tag: at}, true
+	}
+	if flaw := message.GetError(); flaw != nil {
+		// A dead letter would take the empty message for the real row.
+		in.checkpoint.settle(f.progress, count, ledger.Rejected, fault.CodeOf(flaw))
+		in.feed.Refuse(f.account, at, ledger.Rejected, flaw)
 	} else {
-		message.MetaSetMut(sink.MetaLine, number)
+		// Skipped here, since most processors would fail on it.
+		in.skipped.Incr(1)
+		f.account.Count(ledger.Blank, 1)
+		in.checkpoint.settle(f.progress, count, ledger.Blank, "")
 	}
-	in.run.track(tag)
-	// A fallback would take the empty message for the real row.
-	if isEmpty && tag.flaw != nil {
-		in.run.settle(tag, tag.flaw.Err)
-		return nil
-	}
-	return tag
+	return feed.Row[place]{}, false
 }
 
-// Wanted implements feed.Source.
-func (in *input) Wanted(*row) bool { return !in.run.halted.Load() }
-
-// Settle implements feed.Source. It replays the victims of a wrong or absent
-// destination without end, and leaves it to the run's supervisor to give up.
-func (in *input) Settle(tag *row, err error, tries int) (replay bool) {
-	if err == nil && tag.flaw != nil && !tag.flaw.WasRejected() {
-		err = tag.flaw.Err
+func isEmpty(message *service.Message) bool {
+	if message.HasStructured() {
+		return false
 	}
-	if err != nil {
-		switch fault.KindOf(err) {
-		case fault.Other:
-			replay = in.replay && tries < foreignTries
-		case fault.Destination, fault.Retryable:
-			in.run.setBack(tag, err)
-			replay = in.replay
-		}
-	}
-	if !replay {
-		in.finish(tag.source, in.run.settle(tag, err))
-	}
-	return replay
+	content, err := message.AsBytes()
+	return err == nil && len(content) == 0
 }
 
-func (in *input) finish(source *source, allAcknowledged bool) {
-	if allAcknowledged && in.deleteOnFinish {
-		if err := in.files.Remove(source.name); err != nil {
-			in.run.fail(fmt.Sprintf("%s: was delivered, but not deleted: %v", source.name, err))
-		}
+// Wanted implements feed.Input.
+func (*input) Wanted(place) bool { return true }
+
+// Failed implements feed.Input. The victims of a wrong or absent destination
+// are replayed without end, and the ledger says when to give up on the run.
+func (in *input) Failed(at place, err error, tries int) ledger.Fate {
+	switch {
+	case fault.KindOf(err) == fault.Row:
+		in.checkpoint.settle(at.file.progress, at.count, ledger.Rejected, fault.CodeOf(err))
+	case in.config.replay && (!feed.IsOtherOutputs(err) || tries < feed.OtherOutputsTries):
+		return ledger.Pending
 	}
+	return ledger.Rejected
+}
+
+// Settled implements feed.Input. A row that was rejected through no fault of its own stays open in the checkpoint.
+func (in *input) Settled(at place, fate ledger.Fate) {
+	if fate.IsDelivered() {
+		in.checkpoint.settle(at.file.progress, at.count, fate, "")
+	}
+	in.concludeIfDelivered(at.file)
+}
+
+func (in *input) concludeIfDelivered(f *file) {
+	if !f.account.IsDelivered() {
+		return
+	}
+	f.finish.Do(func() {
+		deletes := in.config.deleteOnFinish
+		if deletes && in.checkpoint != nil {
+			deletes = in.checkpoint.finish(f.progress)
+		}
+		f.conclude(in.fs, deletes)
+	})
 }

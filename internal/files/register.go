@@ -1,76 +1,168 @@
-// Package files gives the binary its file, csv and stdin inputs, and the
-// verdict on a run over them.
+// Package files holds the file, csv and stdin inputs.
 //
 // They have the names and fields of the engine's own, which drop rejected rows
 // at the end of a file, abandon a file at a long line or a ragged row, and then
-// exit 0. All three share one reader, which accounts for every row.
+// exit 0. All three share one reader, which enters every row in the ledger.
 package files
 
 import (
+	"encoding/json/v2"
 	"errors"
-	"io"
+	"os"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
-	"github.com/redpanda-data/benthos/v4/public/service/codec"
+
+	"github.com/azqueueconnect/azqueue-connect/internal/catalog"
+	"github.com/azqueueconnect/azqueue-connect/internal/scan"
 )
 
 const (
 	fieldPaths          = "paths"
 	fieldDeleteOnFinish = "delete_on_finish"
 	fieldBatchCount     = "batch_count"
+	fieldCheckpoint     = "checkpoint"
+	fieldScanner        = "scanner"
 )
 
-const verdictDocs = `A row that an output rejects through its own fault is reported with its file and line, and the others are still delivered. The exit status is 0 only if every row was acknowledged. Empty lines are skipped.
+const description = `A row that an output rejects through its own fault is reported with its file and line, and the others are still delivered. The exit status is 0 only if every row was delivered. Empty lines are skipped.
 
 Each message has the metadata ` + "`line`, and one from a file also `path`, `mod_time` and `mod_time_unix`."
 
-// Register replaces the engine's file inputs, and the scanners that lose or
-// change rows, with ones that report to the run.
-func Register(env *service.Environment, run *Run) error {
-	fileFields := []*service.ConfigField{
-		service.NewStringListField(fieldPaths).Description("The files to read, in order. Globs work, `**` too. Each entry must match a file."),
-		service.NewBoolField(fieldDeleteOnFinish).Description("Whether to delete a file once all its rows are acknowledged.").Advanced().Default(false),
+// Register replaces the engine's file inputs.
+func Register(env *service.Environment) error {
+	for _, name := range []string{"file", "csv", "stdin"} {
+		catalog.AddInput(catalog.Input{Name: name})
 	}
-	spec := func(summary string) *service.ConfigSpec {
-		return service.NewConfigSpec().Stable().Categories("Local").Summary(summary).Description(verdictDocs).
-			Field(service.NewAutoRetryNacksToggleField().Description("Whether to replay a row that failed through no fault of its own. If not, it is reported at once."))
-	}
-	scanned := func(parsed *service.ParsedConfig, resources *service.Resources) (service.BatchInput, error) {
-		scanners, err := codec.DeprecatedCodecFromParsed(parsed)
-		if err != nil {
-			return nil, err
+	return register(env, func(config config, resources *service.Resources) service.BatchInput {
+		in := newInput(config, resources)
+		if config.isStdin {
+			in.addPipe(os.Stdin, func(*service.Message) {})
+		} else {
+			in.addPaths()
 		}
-		return newInput(run, parsed, resources, 1, func(source io.ReadCloser, name string) (codec.DeprecatedFallbackStream, error) {
-			details := service.NewScannerSourceDetails()
-			details.SetName(name)
-			return scanners.Create(source, ignoreAck, details)
+		return in
+	})
+}
+
+func register(env *service.Environment, build func(config, *service.Resources) service.BatchInput) error {
+	add := func(name string, spec *service.ConfigSpec, parse func(*service.ParsedConfig) (config, error)) error {
+		return env.RegisterBatchInput(name, spec, func(parsed *service.ParsedConfig, resources *service.Resources) (service.BatchInput, error) {
+			config, err := parse(parsed)
+			if err != nil {
+				return nil, err
+			}
+			return build(config, resources), nil
 		})
 	}
-
 	return errors.Join(
-		env.RegisterBatchInput("file", spec("Reads rows from files.").Fields(fileFields...).Fields(codec.DeprecatedCodecFields("lines")...), scanned),
-		env.RegisterBatchInput("stdin", spec("Reads rows from standard input.").Fields(codec.DeprecatedCodecFields("lines")...), scanned),
-		env.RegisterBatchInput("csv",
-			spec("Reads rows from CSV files.").Fields(fileFields...).Fields(csvFields(fieldDelimiter)...).
-				Field(service.NewIntField(fieldBatchCount).Description("The number of rows in each batch.").Advanced().Default(1)),
-			func(parsed *service.ParsedConfig, resources *service.Resources) (service.BatchInput, error) {
-				return newCSVInput(run, parsed, resources)
-			}),
-		registerScanner(env, "lines", linesSpec(), parseLines),
-		registerScanner(env, "csv", csvScannerSpec(), func(parsed *service.ParsedConfig) (openFunc, error) { return parseCSV(parsed, fieldCustomDelimiter) }),
-		registerScanner(env, "json_array", jsonSpec("Reads each element of a JSON array as a row."), jsonOpener(true)),
-		registerScanner(env, "json_documents", jsonSpec("Reads each of a series of JSON documents as a row."), jsonOpener(false)),
+		add("file", commonSpec("Reads rows from files.").Fields(pathFields()...).Field(scannerField()), parseScanned),
+		add("stdin", commonSpec("Reads rows from standard input.").Field(scannerField()), parseScanned),
+		add("csv", csvSpec(), parseCSV),
 	)
 }
 
-func newCSVInput(run *Run, parsed *service.ParsedConfig, resources *service.Resources) (service.BatchInput, error) {
-	open, err := parseCSV(parsed, fieldDelimiter)
+// config is that of any of the three inputs.
+type config struct {
+	isStdin        bool
+	paths          []string
+	deleteOnFinish bool
+	// checkpoint is a path or "", and settings holds the fields that decide how files are cut into rows.
+	checkpoint string
+	settings   map[string]string
+	replay     bool
+	batchCount int
+	open       openFunc
+}
+
+func commonSpec(summary string) *service.ConfigSpec {
+	return service.NewConfigSpec().Stable().Categories("Local").Summary(summary).Description(description).
+		Field(service.NewAutoRetryNacksToggleField().Description("Whether to replay a row that failed through no fault of its own. If not, it is reported at once."))
+}
+
+func pathFields() []*service.ConfigField {
+	return []*service.ConfigField{
+		service.NewStringListField(fieldPaths).Description("The files to read, in order. Globs work, `**` too, and a directory means the files in it. Each entry must match a file."),
+		service.NewBoolField(fieldDeleteOnFinish).Description("Whether to delete a file once all its rows are delivered.").Advanced().Default(false),
+		service.NewStringField(fieldCheckpoint).Description("A file in which to keep the load's position, so that running the same config again goes on from there.").Example("load.checkpoint").Optional(),
+	}
+}
+
+func parseCommon(parsed *service.ParsedConfig) (c config, err error) {
+	c.batchCount, c.isStdin = 1, !parsed.Contains(fieldPaths)
+	if c.replay, err = parsed.FieldBool(service.AutoRetryNacksToggleFieldName); err != nil || c.isStdin {
+		return c, err
+	}
+	if c.paths, err = parsed.FieldStringList(fieldPaths); err != nil {
+		return c, err
+	}
+	if c.deleteOnFinish, err = parsed.FieldBool(fieldDeleteOnFinish); err != nil || !parsed.Contains(fieldCheckpoint) {
+		return c, err
+	}
+	if c.checkpoint, err = parsed.FieldString(fieldCheckpoint); err != nil || c.checkpoint == "" {
+		return c, errors.New(fieldCheckpoint + ": is blank; name a file, or remove the field")
+	}
+	c.settings, err = cuttingSettings(parsed)
+	return c, err
+}
+
+// cuttingSettings returns, each as JSON, the fields that decide which row has which number.
+func cuttingSettings(parsed *service.ParsedConfig) (map[string]string, error) {
+	settings := map[string]string{}
+	for _, name := range []string{fieldScanner, "delimiter", "parse_header_row", "skip_rows", "quoting", "lazy_quotes", "encoding"} {
+		var value any
+		if parsed.Contains(name) {
+			value, _ = parsed.FieldAny(name) // It is there.
+		}
+		if node, isNode := value.(interface{ Decode(any) error }); isNode {
+			value = nil
+			if err := node.Decode(&value); err != nil {
+				return nil, err
+			}
+		}
+		text, err := json.Marshal(value, json.Deterministic(true))
+		if err != nil {
+			return nil, err
+		}
+		settings[name] = string(text)
+	}
+	return settings, nil
+}
+
+func scannerField() *service.ConfigField {
+	return service.NewScannerField(fieldScanner).Description("How the bytes are cut into rows.").Default(map[string]any{"lines": map[string]any{}})
+}
+
+func parseScanned(parsed *service.ParsedConfig) (config, error) {
+	c, err := parseCommon(parsed)
 	if err != nil {
-		return nil, err
+		return c, err
 	}
-	batchCount, err := parsed.FieldInt(fieldBatchCount)
-	if err != nil || batchCount < 1 {
-		return nil, errors.New(fieldBatchCount + ": must be at least 1")
+	creator, err := parsed.FieldScanner(fieldScanner)
+	if err != nil {
+		return c, err
 	}
-	return newInput(run, parsed, resources, batchCount, open.scan)
+	c.open = opener(creator.Create)
+	return c, nil
+}
+
+func csvSpec() *service.ConfigSpec {
+	return commonSpec("Reads rows from CSV files.").Fields(pathFields()...).Fields(scan.CSVFields()...).
+		Field(service.NewIntField(fieldBatchCount).
+			Description("The number of rows in each batch. A batch ends early at about 16 MiB.").
+			LintRule(`root = if this < 1 { "batch_count: must be at least 1" }`).
+			Advanced().Default(1))
+}
+
+func parseCSV(parsed *service.ParsedConfig) (config, error) {
+	c, err := parseCommon(parsed)
+	if err != nil {
+		return c, err
+	}
+	creator, err := scan.ParseCSV(parsed)
+	if err != nil {
+		return c, err
+	}
+	c.open = opener(creator.Create)
+	c.batchCount, err = parsed.FieldInt(fieldBatchCount)
+	return c, err
 }

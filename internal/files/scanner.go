@@ -2,83 +2,32 @@ package files
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"io"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
-	"github.com/redpanda-data/benthos/v4/public/service/codec"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
-const (
-	// maxRowBytes bounds the memory that one row of a file can take.
-	maxRowBytes = 16 << 20
-	readSize    = 64 << 10
-)
+// scanner cuts one file into rows. It is one of ours, or any that the engine has.
+type scanner struct{ ackedScanner }
 
-var errBareCR = errors.New("its lines end in a bare CR, as on classic Mac OS; save it with LF or CRLF line ends")
-
-// nextFunc returns a file's next row, or io.EOF itself at a proper end. A row
-// that is at fault comes as a flawed message, which is empty if its content
-// could not be kept. A returned error ends the file.
-type nextFunc func() (*service.Message, error)
-
-// openFunc starts on a file's text. It is what each of our scanners supplies.
-type openFunc func(text io.Reader) nextFunc
-
-func registerScanner(env *service.Environment, name string, spec *service.ConfigSpec, parse func(*service.ParsedConfig) (openFunc, error)) error {
-	return env.RegisterBatchScannerCreator(name, spec, func(parsed *service.ParsedConfig, _ *service.Resources) (service.BatchScannerCreator, error) {
-		return parse(parsed)
-	})
+type ackedScanner interface {
+	NextBatch(context.Context) (service.MessageBatch, service.AckFunc, error)
+	Close(context.Context) error
 }
 
-// Create reads the byte order mark here, and not in the input, to see one inside gzip too.
-func (open openFunc) Create(source io.ReadCloser, ack service.AckFunc, _ *service.ScannerSourceDetails) (service.BatchScanner, error) {
-	text := transform.NewReader(source, unicode.BOMOverride(transform.Nop))
-	return service.AutoAggregateBatchScannerAcks(scanner{open(text), source}, ack), nil
+// next drops the acknowledgement, since the ledger knows when a file is done.
+func (s scanner) next(ctx context.Context) (service.MessageBatch, error) {
+	messages, _, err := s.NextBatch(ctx)
+	return messages, err
 }
 
-func (open openFunc) scan(source io.ReadCloser, _ string) (codec.DeprecatedFallbackStream, error) {
-	return open.Create(source, ignoreAck, nil)
-}
+// openFunc starts a scanner on a file's bytes.
+type openFunc func(io.ReadCloser, *service.ScannerSourceDetails) (scanner, error)
 
-func (openFunc) Close(context.Context) error { return nil }
-
-type scanner struct {
-	next   nextFunc
-	source io.Closer
-}
-
-func (s scanner) NextBatch(context.Context) (service.MessageBatch, error) {
-	message, err := s.next()
-	if err != nil {
-		return nil, err
+// opener takes the Create method of either of the engine's two kinds of scanner creator.
+func opener[S ackedScanner](create func(io.ReadCloser, service.AckFunc, *service.ScannerSourceDetails) (S, error)) openFunc {
+	return func(content io.ReadCloser, details *service.ScannerSourceDetails) (scanner, error) {
+		created, err := create(content, func(context.Context, error) error { return nil }, details)
+		return scanner{created}, err
 	}
-	return service.MessageBatch{message}, nil
-}
-
-func (s scanner) Close(context.Context) error { return s.source.Close() }
-
-func ignoreAck(context.Context, error) error { return nil }
-
-var errRowTooLong = fmt.Errorf("too_large: a row is longer than %d MiB; look for a quote that is never closed", maxRowBytes>>20)
-
-// rowBudget stops a parser that would buffer without end, until renew is called.
-type rowBudget struct {
-	io.Reader
-	spent int
-}
-
-func (b *rowBudget) renew() { b.spent = 0 }
-
-func (b *rowBudget) Read(p []byte) (int, error) {
-	// A parser reads ahead of its row, so allow for that.
-	if b.spent > maxRowBytes+readSize {
-		return 0, errRowTooLong
-	}
-	n, err := b.Reader.Read(p)
-	b.spent += n
-	return n, err
 }

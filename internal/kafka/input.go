@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/azqueueconnect/azqueue-connect/internal/feed"
+	"github.com/azqueueconnect/azqueue-connect/internal/ledger"
 )
 
 const (
@@ -26,6 +27,7 @@ type input struct {
 	health  *health
 	offsets *offsets
 	feed    *feed.Feed[*record]
+	source  *ledger.Source
 
 	client *kgo.Client
 	ctx    context.Context
@@ -39,7 +41,8 @@ type input struct {
 func newInput(config config, resources *service.Resources) *input {
 	in := &input{config: config, health: newHealth(config, resources.Logger())}
 	in.offsets = newOffsets(config, resources)
-	in.feed = feed.New(in.offsets)
+	account := ledger.Of(resources)
+	in.feed, in.source = feed.New(account, in.offsets), account.NewEndless()
 	in.ctx, in.stop = context.WithCancel(context.Background())
 	return in
 }
@@ -104,7 +107,7 @@ func (in *input) read() {
 				for i := range rows {
 					rows[i].Message = newMessage(f.records[i])
 				}
-				if in.feed.Offer(in.ctx, rows) != nil {
+				if in.feed.Offer(in.ctx, in.source, rows) != nil {
 					return
 				}
 				f.records = f.records[count:]

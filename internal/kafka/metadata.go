@@ -5,12 +5,10 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/twmb/franz-go/pkg/kgo"
-
-	"github.com/azqueueconnect/azqueue-connect/internal/sink"
 )
 
 func newMessage(r *kgo.Record) *service.Message {
-	message := sink.NewMessage(r.Value)
+	message := service.NewMessage(r.Value)
 	describe(message, r)
 	return message
 }
@@ -29,9 +27,9 @@ func describe(message *service.Message, r *kgo.Record) {
 	message.MetaSetMut("kafka_tombstone_message", r.Value == nil)
 }
 
-// Pretend returns a function that gives messages the metadata of successive
+// pretend returns a function that gives messages the metadata of successive
 // records in the input's first topic, so that a preview's mappings can read it.
-func Pretend(parsed *service.ParsedConfig) (func(*service.Message), error) {
+func pretend(parsed *service.ParsedConfig) (func(*service.Message), error) {
 	topics, err := commaList(parsed, fieldTopics)
 	var offset int64
 	return func(message *service.Message) {

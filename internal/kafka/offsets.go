@@ -3,6 +3,7 @@ package kafka
 import (
 	"container/list"
 	"context"
+	"fmt"
 	"sync"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 
 	"github.com/azqueueconnect/azqueue-connect/internal/fault"
 	"github.com/azqueueconnect/azqueue-connect/internal/feed"
+	"github.com/azqueueconnect/azqueue-connect/internal/ledger"
 )
 
 // remindInterval is how often a paused partition is reported again.
@@ -59,6 +61,10 @@ type record struct {
 	element   *list.Element
 }
 
+func (r *record) String() string {
+	return fmt.Sprintf("topic %s partition %d offset %d", r.partition.topic, r.partition.number, r.position.Offset)
+}
+
 func newOffsets(config config, resources *service.Resources) *offsets {
 	o := &offsets{config: config, log: resources.Logger(), partitions: map[partitionID]*partition{}}
 	o.paused = resources.Metrics().NewGauge("redpanda_partitions_paused")
@@ -92,7 +98,7 @@ func (o *offsets) track(p *partition, records []*kgo.Record) []feed.Row[*record]
 	return rows
 }
 
-// Wanted implements feed.Source. Rows before a bad one are still sent, so that
+// Wanted implements feed.Input. Rows before a bad one are still sent, so that
 // the committed offset comes to rest on it.
 func (o *offsets) Wanted(tag *record) bool {
 	o.mu.Lock()
@@ -101,23 +107,32 @@ func (o *offsets) Wanted(tag *record) bool {
 	return !p.forgotten && (p.bad == nil || tag.position.Offset < p.bad.position.Offset)
 }
 
-// Settle implements feed.Source.
-func (o *offsets) Settle(tag *record, err error, _ int) (replay bool) {
+// Failed implements feed.Input.
+func (o *offsets) Failed(tag *record, err error, _ int) ledger.Fate {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	switch {
+	case tag.partition.forgotten:
+		return ledger.Released
+	case !o.config.replay:
+		o.log.Errorf("Dropped the row at %s, since auto_replay_nacks is false: %v", tag, err)
+		return ledger.Rejected
+	case fault.KindOf(err) == fault.Row:
+		o.pause(tag, err)
+		return ledger.Rejected
+	}
+	return ledger.Pending
+}
+
+// Settled implements feed.Input. A row that was not delivered holds the commit back.
+func (o *offsets) Settled(tag *record, fate ledger.Fate) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	p := tag.partition
 	defer p.closeIfDrained()
-	switch {
-	case p.forgotten:
-		return false
-	case err == nil:
-	case !o.config.replay:
-		o.log.Errorf("Dropped the row at topic %s partition %d offset %d, since auto_replay_nacks is false: %v", p.topic, p.number, tag.position.Offset, err)
-	case fault.KindOf(err) == fault.Row:
-		o.pause(tag, err)
-		return false
-	default:
-		return true
+	isDropped := fate == ledger.Rejected && !o.config.replay
+	if p.forgotten || !fate.IsDelivered() && !isDropped {
+		return
 	}
 
 	wasFirst := p.unacknowledged.Front() == tag.element
@@ -125,7 +140,6 @@ func (o *offsets) Settle(tag *record, err error, _ int) (replay bool) {
 	if wasFirst {
 		o.client.MarkCommitOffsets(map[string]map[int32]kgo.EpochOffset{p.topic: {p.number: p.committable()}})
 	}
-	return false
 }
 
 func (p *partition) committable() kgo.EpochOffset {
@@ -169,7 +183,7 @@ func (o *offsets) countPaused() {
 
 func (o *offsets) reportPause(p *partition) {
 	offset := p.bad.position.Offset
-	o.log.Errorf("Paused topic %s partition %d at offset %d: %v. To go on, restart with a fallback output or a mapping that mends or deletes the row; or stop the group and set this partition's offset to %d",
+	o.log.Errorf("Paused topic %s partition %d at offset %d: %v. To go on, restart with dead_letter on the output, or with a mapping that mends or deletes the row; or stop the group and set this partition's offset to %d",
 		p.topic, p.number, offset, p.badErr, offset+1)
 }
 

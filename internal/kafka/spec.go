@@ -4,7 +4,11 @@
 // so that a config moves between the two.
 package kafka
 
-import "github.com/redpanda-data/benthos/v4/public/service"
+import (
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/azqueueconnect/azqueue-connect/internal/catalog"
+)
 
 // Name is the input's name in a config.
 const Name = "redpanda"
@@ -24,9 +28,9 @@ const (
 	fieldBatchBytes   = "max_yield_batch_bytes"
 )
 
-// Register adds the input to an environment.
-func Register(env *service.Environment) error {
-	return env.RegisterBatchInput(Name, spec(), func(parsed *service.ParsedConfig, resources *service.Resources) (service.BatchInput, error) {
+func init() {
+	catalog.AddInput(catalog.Input{Name: Name, Spec: spec, Commits: true, Pretend: pretend})
+	service.MustRegisterBatchInput(Name, spec(), func(parsed *service.ParsedConfig, resources *service.Resources) (service.BatchInput, error) {
 		config, err := parse(parsed)
 		if err != nil {
 			return nil, err

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/azqueueconnect/azqueue-connect/internal/fault"
 )
 
@@ -30,8 +32,9 @@ type column struct {
 
 func looseName(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
 
-func newColumnSet(names []string, types map[string]string, notes Notes) (*columnSet, error) {
-	if len(names) == 0 && len(types) == 0 {
+func newColumnSet(config Config, notes Notes) (*columnSet, error) {
+	names, types := config.Columns, config.ColumnTypes
+	if len(names) == 0 && len(types) == 0 && len(config.ColumnFormats) == 0 {
 		return nil, nil
 	}
 	typedNames := slices.Sorted(maps.Keys(types))
@@ -47,14 +50,10 @@ func newColumnSet(names []string, types map[string]string, notes Notes) (*column
 	}
 
 	for _, name := range typedNames {
-		at, known := set.exact[name]
-		if !known {
-			at, known = set.loose[looseName(name)]
-		}
-		if !known || at < 0 {
+		target := set.find(name)
+		if target == nil {
 			return nil, fmt.Errorf("column_types: %q is not one of columns", name)
 		}
-		target := &set.columns[at].empty
 		if target.as != nil {
 			return nil, fmt.Errorf("column_types: %q is given two types", target.name)
 		}
@@ -63,7 +62,29 @@ func newColumnSet(names []string, types map[string]string, notes Notes) (*column
 			return nil, fmt.Errorf("column_types: %q: %w", name, err)
 		}
 	}
+	for _, name := range slices.Sorted(maps.Keys(config.ColumnFormats)) {
+		target := set.find(name)
+		if target == nil || target.as == nil {
+			return nil, fmt.Errorf("column_formats: %q has no type; give it one in column_types", name)
+		}
+		var err error
+		if target.as.notation, err = parseNotation(config.ColumnFormats[name], target.as.kind); err != nil {
+			return nil, fmt.Errorf("column_formats: %q: %w", name, err)
+		}
+	}
 	return set, nil
+}
+
+// find returns nil for a name that is not exactly one column's.
+func (s *columnSet) find(name string) *field {
+	at, known := s.exact[name]
+	if !known {
+		at, known = s.loose[looseName(name)]
+	}
+	if !known || at < 0 {
+		return nil
+	}
+	return &s.columns[at].empty
 }
 
 func (s *columnSet) add(name string) error {
@@ -118,7 +139,7 @@ func (s *columnSet) pick(parser *parser, fields []field, named, isCSV bool) ([]f
 	picked := parser.allocate(len(s.columns))
 	if !named {
 		if len(fields) != len(s.columns) {
-			return nil, fault.New(fault.ColumnsDiffer, "the row has %d unnamed fields, and columns names %d; name each field", len(fields), len(s.columns))
+			return nil, fault.New(fault.ColumnsDiffer, "the row has %s, but columns names %d; name each field, or check the delimiter", english.Plural(len(fields), "field", ""), len(s.columns))
 		}
 		for at, c := range s.columns {
 			picked[at] = c.empty
@@ -145,7 +166,7 @@ func (s *columnSet) pick(parser *parser, fields []field, named, isCSV bool) ([]f
 		switch {
 		case present[at]:
 		case isCSV:
-			return nil, fault.New(fault.ColumnsDiffer, "the CSV header has no column %q; mend the header, or columns", c.empty.name)
+			return nil, fault.New(fault.ColumnsDiffer, "the CSV header has no column %q; mend columns, or name the cells by position with column_names", c.empty.name)
 		default:
 			picked[at] = c.empty
 			s.warnOnce(c, "A row lacks column %q, which is written as null")

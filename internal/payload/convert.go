@@ -61,8 +61,41 @@ func (t *columnType) convert(parser *parser, v value, format Format) (typedValue
 		// A CSV cell holds a nested value as JSON.
 		return t.convertNested(parser, value{raw: text}, format)
 	}
-	text, err = t.convertScalar(text, kind == '"', format)
-	return typedValue{text: text}, err
+	converted, err := t.convertNoted(text, kind == '"', format)
+	if err == nil {
+		return typedValue{text: converted}, nil
+	}
+	if marker := nullMarkers[string(bytes.ToLower(text))]; marker != "" {
+		err = mismatch("the value is " + marker + ", which this type cannot hold; if it means null, list it in the csv input's null_values")
+	}
+	return typedValue{}, err
+}
+
+// nullMarkers holds what exports write for a missing value, by its lowercase form.
+var nullMarkers = map[string]string{`\n`: `\N`, "null": "NULL", "nan": "NaN", "na": "NA", "n/a": "N/A", "#n/a": "#N/A", "none": "None", "nat": "NaT", "-": "a dash"}
+
+// convertNoted applies the column's entry in column_formats, if it has one.
+func (t *columnType) convertNoted(text []byte, wasString bool, format Format) ([]byte, error) {
+	if t.notation == nil {
+		return t.convertScalar(text, wasString, format)
+	}
+	converted, err := t.notation(text, wasString)
+	if err == nil {
+		converted, err = t.convertScalar(converted, false, format)
+	}
+	if !t.readsBack {
+		return converted, err
+	}
+	// An output with the same fields has applied the format already.
+	spelt, speltErr := t.convertScalar(text, wasString, Text)
+	own, ownErr := t.convertScalar(text, wasString, JSON)
+	switch {
+	case speltErr != nil || ownErr != nil || !bytes.Equal(text, spelt) && !bytes.Equal(text, own):
+		return converted, err
+	case err == nil && !bytes.Equal(converted, own):
+		return nil, mismatch("the value reads one way by column_formats, and another as our output writes it; remove the entry if our output sent it")
+	}
+	return own, nil
 }
 
 func (t *columnType) convertScalar(text []byte, wasString bool, format Format) ([]byte, error) {
@@ -75,7 +108,7 @@ func (t *columnType) convertScalar(text []byte, wasString bool, format Format) (
 		return convertFloat(text, t.bits)
 	case kindDecimal:
 		return convertDecimal(text, t.precision, t.scale)
-	case kindDate, kindTime, kindTimestamp:
+	case kindDate, kindTime, kindTimestamp, kindTimestampTZ:
 		return convertTemporal(string(text), t.kind, format)
 	case kindNull:
 		return nil, mismatch("the value is not empty; give the column another type")
@@ -84,15 +117,16 @@ func (t *columnType) convertScalar(text []byte, wasString bool, format Format) (
 	}
 }
 
-var booleans = [][]byte{[]byte("true"), []byte("false")}
+// booleans holds each value's spellings, with its own first.
+var booleans = [][][]byte{bytes.Fields([]byte("true 1 t y yes")), bytes.Fields([]byte("false 0 f n no"))}
 
 func convertBoolean(text []byte) ([]byte, error) {
-	for _, spelling := range booleans {
-		if bytes.EqualFold(text, spelling) {
-			return spelling, nil
+	for _, spellings := range booleans {
+		if slices.ContainsFunc(spellings, func(spelling []byte) bool { return bytes.EqualFold(text, spelling) }) {
+			return spellings[0], nil
 		}
 	}
-	return nil, mismatch("the value is neither true nor false; map it to one of them")
+	return nil, mismatch("the value is none of true, false, 1, 0, t, f, y, n, yes and no; map it to one of them")
 }
 
 func (t *columnType) convertNested(parser *parser, v value, format Format) (typedValue, error) {

@@ -1,5 +1,5 @@
-// Package payload turns a row into the text of a queue message: formats,
-// columns, types, limits and packing. It does no I/O, and knows neither the
+// Package payload turns a row into text and back: formats, columns and
+// types. It does no I/O, and knows neither the
 // engine nor the service. Every error about a row is a *fault.Error.
 package payload
 
@@ -25,6 +25,15 @@ type Row struct {
 	// Header names the columns of the CSV file that the row came from. Its
 	// elements are strings; the type is the one that the engine's metadata has.
 	Header []any
+	// isFields is true for an array that is known to be one row.
+	isFields bool
+}
+
+// Formatted is a row's text, which may share memory with the row.
+type Formatted struct {
+	Text []byte
+	// shape is set while no row has been accepted whose columns the others must have.
+	shape *layout
 }
 
 // Encoder formats the rows of one output. It is safe for concurrent use.
@@ -47,27 +56,19 @@ func NewEncoder(config Config, notes Notes) (*Encoder, error) {
 	if err := config.validate(); err != nil {
 		return nil, err
 	}
-	columns, err := newColumnSet(config.Columns, config.ColumnTypes, notes)
+	columns, err := newColumnSet(config, notes)
 	if err != nil {
 		return nil, err
 	}
 	return &Encoder{config: config, notes: notes, columns: columns}, nil
 }
 
-// Format returns a row's text, checked to fit a message but not yet encoded:
-// pass it to Encode or to a Pack. The text may share memory with the row.
-func (e *Encoder) Format(row Row) ([]byte, error) {
+// Format returns a row's text. Once nothing else stands in the row's way, pass the result to Accept.
+func (e *Encoder) Format(row Row) (Formatted, error) {
 	if e.IsBlank(row) {
-		return nil, ErrBlank
+		return Formatted{}, ErrBlank
 	}
-	text, err := e.format(row)
-	if err != nil {
-		return nil, err
-	}
-	if err := e.check(text); err != nil {
-		return nil, err
-	}
-	return text, nil
+	return e.format(row)
 }
 
 // IsBlank reports whether the row is skipped rather than sent.
@@ -81,47 +82,56 @@ func (e *Encoder) IsBlank(row Row) bool {
 	return len(bytes.TrimSpace(bytes.TrimPrefix(row.Bytes, byteOrderMark))) == 0
 }
 
-func (e *Encoder) format(row Row) ([]byte, error) {
+func (e *Encoder) format(row Row) (formatted Formatted, err error) {
 	if e.config.Format == Raw {
+		formatted.Text = row.Bytes
 		if row.Structured != nil {
-			return appendStructured(nil, row.Structured, 0)
+			formatted.Text, err = appendStructured(nil, row.Structured, 0)
 		}
-		return row.Bytes, nil
+		return formatted, err
 	}
 
 	root, err := rootOf(row)
 	if err != nil {
-		return nil, err
+		return formatted, err
 	}
 	parser := newParser()
 	defer parser.release()
-	if parser.text, err = e.appendRow(parser.text[:0], parser, root, row.Header); err != nil {
-		return nil, err
+	if parser.text, formatted.shape, err = e.appendRow(parser.text[:0], parser, root, row); err != nil {
+		return formatted, err
 	}
 	// Most JSON rows are compact already, and need no memory of their own.
-	text := []byte(root.raw)
-	if !bytes.Equal(text, parser.text) {
-		text = bytes.Clone(parser.text)
+	formatted.Text = root.raw
+	if !bytes.Equal(formatted.Text, parser.text) {
+		formatted.Text = bytes.Clone(parser.text)
 	}
 	if e.config.Format == JSON {
-		text = escapeNonCharacters(text)
+		formatted.Text = escapeNonCharacters(formatted.Text)
 	}
-	return text, nil
+	return formatted, nil
 }
 
-func (e *Encoder) appendRow(dst []byte, parser *parser, root value, header []any) ([]byte, error) {
-	if e.config.Format == JSON && e.columns == nil && header == nil && root.kind() == '{' {
+func (e *Encoder) appendRow(dst []byte, parser *parser, root value, row Row) (_ []byte, shape *layout, err error) {
+	if e.config.Format == JSON && e.columns == nil && root.kind() == '{' && row.Header == nil {
 		// The common case needs no list of fields, only one pass over the bytes.
-		return root.appendJSON(dst)
+		dst, err = root.appendJSON(dst)
+		return dst, nil, err
 	}
-	fields, err := e.fieldsOf(parser, root, header)
-	switch {
-	case err != nil:
-		return nil, err
-	case e.config.Format == Text:
-		return e.appendTextRow(dst, parser, fields)
+	fields, err := e.fieldsOf(parser, root, row)
+	if err != nil {
+		return nil, nil, err
 	}
-	return appendJSONObject(dst, parser, fields)
+	if e.config.Format == JSON {
+		dst, err = appendJSONObject(dst, parser, fields)
+		return dst, nil, err
+	}
+	if !e.columns.picks() {
+		if shape, err = e.holdToFirstRow(root.kind() == '{', fields); err != nil {
+			return nil, nil, err
+		}
+	}
+	dst, err = e.appendTextRow(dst, parser, fields)
+	return dst, shape, err
 }
 
 // rootOf checks what can be checked of a row's text without parsing it.
@@ -129,8 +139,11 @@ func rootOf(row Row) (value, error) {
 	if row.Structured != nil {
 		return structuredValue(row.Structured)
 	}
+	if err := SchemaRegistry(row.Bytes); err != nil {
+		return value{}, err
+	}
 	if !utf8.Valid(row.Bytes) {
-		return value{}, NotUTF8(row.Bytes)
+		return value{}, notUTF8(row.Bytes)
 	}
 	raw := bytes.TrimPrefix(row.Bytes, byteOrderMark)
 	if nestsTooDeep(raw) {
@@ -139,37 +152,45 @@ func rootOf(row Row) (value, error) {
 	return value{raw: raw}, nil
 }
 
+// SchemaRegistry returns an error for a row that starts with a schema registry's
+// header: a zero byte, and an ID of four bytes whose first is in practice zero too.
+func SchemaRegistry(row []byte) *fault.Error {
+	const headerBytes = 5
+	switch {
+	case len(row) <= headerBytes || row[0] != 0 || row[1] != 0:
+		return nil
+	case row[headerBytes] == '{' || row[headerBytes] == '[':
+		return fault.New(fault.NotJSON, "the row is JSON behind a schema registry's header; drop the header with a first mapping of root = content().slice(5)")
+	}
+	return fault.New(fault.NotJSON, "the row starts with a schema registry's header, as Avro and Protobuf do; decode it with schema_registry_decode, in a custom build of Redpanda Connect")
+}
+
 // fieldsOf returns the fields that the message will have, in their order.
-func (e *Encoder) fieldsOf(parser *parser, root value, header []any) ([]field, error) {
+func (e *Encoder) fieldsOf(parser *parser, root value, row Row) ([]field, error) {
 	if kind := root.kind(); kind != '{' && kind != '[' {
 		if _, err := root.appendJSON(nil); err != nil {
 			return nil, err
 		}
 		return nil, fault.New(fault.NotARow, "a row is a JSON object or array, and this is a single value; wrap it in an object with a mapping, or use format: raw")
 	}
-	fields, err := parser.split(root, header)
+	fields, err := parser.split(root, row.Header)
 	if err != nil {
 		return nil, err
 	}
 
-	shape := layout{named: root.kind() == '{'}
-	if !shape.named && onlyObjects(fields) {
+	named := root.kind() == '{'
+	if !named && !row.isFields && onlyObjects(fields) {
 		return nil, fault.New(fault.NotARow, "an array of nothing but objects is a list of rows, not a row; read the file with the json_array scanner, or add an unarchive processor")
 	}
-	isCSV := shape.named && orderByHeader(fields, header)
+	isCSV := named && orderByHeader(fields, row.Header)
 
 	switch {
 	case e.columns.picks():
-		return e.columns.pick(parser, fields, shape.named, isCSV)
-	case !shape.named && (e.config.Format == JSON || e.columns != nil):
+		return e.columns.pick(parser, fields, named, isCSV)
+	case !named && (e.config.Format == JSON || e.columns != nil):
 		return nil, fault.New(fault.ColumnsUnknown, "the row is an array, so its fields have no names; set columns")
-	case e.config.Format == Text:
-		if root.isUnordered() && !isCSV && len(fields) > 1 {
-			return nil, fault.New(fault.ColumnsUnknown, "the row is a structured map, which has no key order; set columns")
-		}
-		if err := e.holdToFirstRow(shape, fields); err != nil {
-			return nil, err
-		}
+	case e.config.Format == Text && root.isUnordered() && !isCSV && len(fields) > 1:
+		return nil, fault.New(fault.ColumnsUnknown, "the row is a structured map, which has no key order; set columns")
 	}
 	e.columns.assignTypes(fields)
 	return fields, nil

@@ -30,9 +30,12 @@ func appendJSONValue(dst []byte, parser *parser, f field) ([]byte, error) {
 		return append(dst, null.raw...), nil
 	}
 	switch f.as.kind {
-	case kindString, kindDate, kindTime, kindTimestamp:
+	case kindString, kindDate, kindTime, kindTimestamp, kindTimestampTZ:
 		return appendQuoted(dst, typed.text)
 	case kindBytes:
+		if f.as.readsBack {
+			return appendQuoted(dst, typed.text) // It is in base64 already.
+		}
 		return append(base64.StdEncoding.AppendEncode(append(dst, '"'), typed.text), '"'), nil
 	case kindArray:
 		return appendJSONMembers(dst, parser, typed.members, "[]")

@@ -3,6 +3,8 @@ package payload
 import (
 	"slices"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/azqueueconnect/azqueue-connect/internal/fault"
 )
 
@@ -12,43 +14,53 @@ type layout struct {
 	names []string
 }
 
-// AwaitsFirstRow reports whether the next row accepted will set the columns for all others.
-func (e *Encoder) AwaitsFirstRow() bool {
-	return e.config.Format == Text && !e.columns.picks() && e.first.Load() == nil
+// holdToFirstRow refuses a row whose fields would land in other columns than the
+// first row's. While there is no first row, it returns this one's layout.
+func (e *Encoder) holdToFirstRow(named bool, fields []field) (*layout, error) {
+	if len(fields) == 0 {
+		return nil, fault.New(fault.NotARow, "the row has no fields to join; filter such rows out, or set columns")
+	}
+	if first := e.first.Load(); first != nil {
+		return nil, first.compare(named, len(fields), func(i int) []byte { return fields[i].name })
+	}
+	shape, seen := &layout{named: named}, map[string]bool{}
+	for i, f := range fields {
+		if named && seen[string(f.name)] {
+			return nil, fault.New(fault.ColumnsDiffer, "field %d repeats an earlier field's key; remove or rename one", i+1)
+		}
+		shape.names, seen[string(f.name)] = append(shape.names, string(f.name)), true
+	}
+	return shape, nil
 }
 
-// holdToFirstRow refuses a row whose fields would land in other columns than the first row's.
-func (e *Encoder) holdToFirstRow(shape layout, fields []field) error {
-	if len(fields) == 0 {
-		return fault.New(fault.NotARow, "the row has no fields to join; filter such rows out, or set columns")
+func (first *layout) compare(named bool, count int, name func(int) []byte) error {
+	if count != len(first.names) {
+		return fault.New(fault.ColumnsDiffer, "the row has %s, but the first row had %d; set columns", english.Plural(count, "field", ""), len(first.names))
 	}
-	if e.first.Load() == nil {
-		e.adopt(shape, fields)
-	}
-
-	first := e.first.Load()
-	if len(fields) != len(first.names) {
-		return fault.New(fault.ColumnsDiffer, "the row has %d fields, and the first row had %d; set columns", len(fields), len(first.names))
-	}
-	for i, f := range fields {
-		if shape.named != first.named || string(f.name) != first.names[i] {
+	for i := range count {
+		if named != first.named || string(name(i)) != first.names[i] {
 			return fault.New(fault.ColumnsDiffer, "field %d has another name than in the first row; set columns", i+1)
 		}
 	}
 	return nil
 }
 
-func (e *Encoder) adopt(shape layout, fields []field) {
-	for _, f := range fields {
-		shape.names = append(shape.names, string(f.name))
-	}
+// MaySetColumns reports whether Accept could make this the row whose columns all others must have.
+func (f Formatted) MaySetColumns() bool { return f.shape != nil }
+
+// Accept makes the row the first one, or refuses it if another has become that and has other columns.
+func (e *Encoder) Accept(row Formatted) error {
+	shape := row.shape
 	switch {
-	case !e.first.CompareAndSwap(nil, &shape):
+	case shape == nil:
+	case !e.first.CompareAndSwap(nil, shape):
+		return e.first.Load().compare(shape.named, len(shape.names), func(i int) []byte { return []byte(shape.names[i]) })
 	case shape.named:
 		e.notes.Infof("Text columns, from the first row: %.100q", shape.names)
 	default:
-		e.notes.Infof("Text columns, from the first row: %d unnamed fields", len(fields))
+		e.notes.Infof("Text columns, from the first row: %d unnamed fields", len(shape.names))
 	}
+	return nil
 }
 
 // orderByHeader puts the fields in the header's order, and reports whether the

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	errNotNumber  mismatch = "the value is not a number; write digits with a point for decimals, and no grouping or unit"
+	errNotNumber  mismatch = "the value is not a number; if it has a decimal comma or grouped digits, set column_formats to \"1.234,5\" or \"1,234.5\""
 	errOutOfRange mismatch = "the value is out of the type's range; use a wider type"
 
 	// maxNumberBytes bounds the work on a number, which grows faster than its length.
@@ -34,7 +34,7 @@ func convertInteger(text []byte, bits int, wasString bool) ([]byte, error) {
 		return strconv.AppendInt(nil, n, 10), nil
 	}
 	if wasString && groupedThousand.Match(text) {
-		return nil, mismatch("the value reads two ways, since its point may group thousands; write digits only")
+		return nil, mismatch("the value reads two ways, since its point may group thousands; set column_formats to \"1.234,5\" if it does, and to \"1,234.5\" if not")
 	}
 
 	// Spreadsheets write whole numbers as 30.0 or 1E+3.

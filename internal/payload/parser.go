@@ -23,8 +23,8 @@ type parser struct {
 const (
 	// maxFields bounds a row's memory, since a field takes fifty times its shortest text.
 	maxFields = 1 << 18
-	// maxPooledFields keeps one huge row from pinning its memory in the pool.
-	maxPooledFields = 1 << 14
+	// These keep one huge row from pinning its memory in the pool.
+	maxPooledFields, maxPooledText = 1 << 14, 128 << 10
 )
 
 var parsers = sync.Pool{New: func() any { return new(parser) }}
@@ -32,7 +32,7 @@ var parsers = sync.Pool{New: func() any { return new(parser) }}
 func newParser() *parser { return parsers.Get().(*parser) }
 
 func (p *parser) release() {
-	if cap(p.fields) <= maxPooledFields && cap(p.text) <= 2*MaxMessageBytes {
+	if cap(p.fields) <= maxPooledFields && cap(p.text) <= maxPooledText {
 		clear(p.fields)
 		p.fields = p.fields[:0]
 		parsers.Put(p)
@@ -70,7 +70,7 @@ func (p *parser) splitJSON(raw []byte) error {
 
 	for next := p.decoder.PeekKind(); next != '}' && next != ']'; next = p.decoder.PeekKind() {
 		if len(p.fields) >= maxFields {
-			return fault.New(fault.TooLarge, "the row has more than %d values, far more than a queue message holds; split it", maxFields)
+			return fault.New(fault.TooLarge, "the row has more than %d values; split it", maxFields)
 		}
 		var member field
 		if named {

@@ -123,7 +123,7 @@ func appendStructured(dst []byte, native any, depth int) (_ []byte, err error) {
 func appendQuoted[S string | []byte](dst []byte, text S) ([]byte, error) {
 	dst, err := jsontext.AppendQuote(dst, text)
 	if err != nil {
-		return nil, NotUTF8([]byte(text))
+		return nil, notUTF8([]byte(text))
 	}
 	return dst, nil
 }

@@ -1,13 +1,18 @@
 package payload
 
 import (
+	"cmp"
 	"encoding/json/jsontext"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"text/scanner"
 	"unicode"
+
+	"github.com/xrash/smetrics"
 )
 
 type typeKind int
@@ -23,10 +28,13 @@ const (
 	kindDate
 	kindTime
 	kindTimestamp
+	kindTimestampTZ
 	kindArray
 	kindMap
 	kindRow
 )
+
+func (k typeKind) isTemporal() bool { return k >= kindDate && k <= kindTimestampTZ }
 
 // columnType is one of SeaTunnel's types.
 type columnType struct {
@@ -38,6 +46,10 @@ type columnType struct {
 	// A nil key or element is left as it came.
 	key, element *columnType
 	members      []rowMember
+	// notation is the column's entry in column_formats, or nil.
+	notation notation
+	// readsBack is true on the way out of a queue, where a value may be in the type's own spelling already.
+	readsBack bool
 }
 
 type rowMember struct {
@@ -64,6 +76,11 @@ var scalarTypes = map[string]columnType{
 	"date":      {kind: kindDate},
 	"time":      {kind: kindTime},
 	"timestamp": {kind: kindTimestamp},
+
+	"timestamp_tz": {kind: kindTimestampTZ},
+	"byte":         {kind: kindInteger, bits: 8},
+	"short":        {kind: kindInteger, bits: 16},
+	"long":         {kind: kindInteger, bits: 64},
 }
 
 var (
@@ -175,11 +192,28 @@ func (p *typeParser) parse(depth int) *columnType {
 	default:
 		scalar, known := scalarTypes[t.name]
 		if !known {
-			p.fail(fmt.Errorf("%q is not a type; use string, boolean, tinyint, smallint, int, bigint, float, double, decimal(p,s), bytes, date, time, timestamp, null, array<T>, map<K,V> or row<name T, ...>", t.name))
+			p.fail(unknownType(t.name))
 		}
 		t.kind, t.bits = scalar.kind, scalar.bits
 	}
 	return t
+}
+
+// otherNames holds what other systems call a type, where the spelling alone would point to the wrong one.
+var otherNames = map[string]string{
+	"integer": "int", "int32": "int", "int64": "bigint", "varchar": "string", "char": "string", "text": "string", "datetime": "timestamp",
+	"numeric": "decimal", "number": "decimal", "real": "float", "float64": "double", "binary": "bytes", "list": "array", "struct": "row",
+}
+
+func unknownType(name string) error {
+	const all = "string, boolean, tinyint, smallint, int, bigint, float, double, decimal(p,s), bytes, date, time, timestamp, timestamp_tz, null, array<T>, map<K,V> and row<name T, ...>"
+	names := append(slices.Sorted(maps.Keys(scalarTypes)), "decimal", "array", "map", "row")
+	likeness := func(other string) float64 { return smetrics.JaroWinkler(name, other, 0.7, 4) }
+	nearest := slices.MaxFunc(names, func(a, b string) int { return cmp.Compare(likeness(a), likeness(b)) })
+	if likeness(nearest) < 0.8 && otherNames[name] == "" {
+		return fmt.Errorf("%q is not a type; the types are %s", name, all)
+	}
+	return fmt.Errorf("%q is not a type; did you mean %s?", name, cmp.Or(otherNames[name], nearest))
 }
 
 func (p *typeParser) parseDecimal(t *columnType) {
@@ -196,7 +230,7 @@ func (p *typeParser) parseDecimal(t *columnType) {
 	if p.accept(",") {
 		t.scale = number()
 	}
-	p.expect(")", example)
+	p.expect(")", example+", which needs quotes inside {}")
 	if t.precision < 1 || t.precision > maxPrecision || t.scale < 0 || t.scale > t.precision {
 		p.fail(fmt.Errorf("a decimal's precision is 1 to %d, and its scale 0 to the precision", maxPrecision))
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json/jsontext"
 	"errors"
 	"io"
+	"regexp"
 
 	"github.com/azqueueconnect/azqueue-connect/internal/fault"
 )
@@ -80,10 +81,13 @@ func (v value) text() ([]byte, error) {
 	}
 	text, err := jsontext.AppendUnquote(make([]byte, 0, len(v.raw)), v.raw)
 	if err != nil {
-		return nil, fault.New(fault.InvalidUTF8, `a string holds half of a \u surrogate pair, which is no character; mend the source`)
+		return nil, errHalfSurrogate
 	}
 	return text, nil
 }
+
+// notFinite is how Python writes such numbers. It starts a byte before the error, which may be past a sign.
+var notFinite = regexp.MustCompile(`^.?-?(NaN|Infinity)`)
 
 // notJSON gives the place of a syntax error, never the text that stands there.
 func notJSON(raw []byte, err error) error {
@@ -92,8 +96,10 @@ func notJSON(raw []byte, err error) error {
 		at = syntax.ByteOffset
 	}
 	switch {
+	case notFinite.Match(raw[max(0, min(int(at), len(raw))-1):]):
+		return fault.New(fault.NotJSON, "the row holds NaN or Infinity at byte %d, which JSON does not allow; export such values as null", at)
 	case bytes.IndexByte(raw, 0) >= 0:
-		return fault.New(fault.NotJSON, "the row holds a zero byte, as binary or UTF-16 with no byte order mark does; save the source as UTF-8, or use format: raw with base64")
+		return fault.New(fault.NotJSON, "the row holds a zero byte, as binary or UTF-16 with no byte order mark does; set the scanner's encoding, as in encoding: utf-16le, or use format: raw with base64")
 	case bytes.IndexByte(bytes.TrimSpace(raw), '\r') >= 0 && bytes.Count(bytes.TrimSpace(raw), []byte("\n")) == 0:
 		return fault.New(fault.NotJSON, "the row stops being JSON at byte %d, and holds a bare CR; if those are the file's line ends, save it with LF or CRLF", at)
 	case errors.Is(err, io.ErrUnexpectedEOF):

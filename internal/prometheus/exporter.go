@@ -21,8 +21,7 @@ const (
 	fieldGo         = "add_go_metrics"
 )
 
-// Register adds the exporter to an environment.
-func Register(env *service.Environment) error {
+func init() {
 	spec := service.NewConfigSpec().Stable().
 		Summary("Serves metrics for Prometheus to scrape, at `/metrics` on the HTTP server.").
 		Fields(
@@ -31,7 +30,7 @@ func Register(env *service.Environment) error {
 			service.NewBoolField(fieldProcess).Description("Whether to add the process's CPU, memory and open files.").Default(false),
 			service.NewBoolField(fieldGo).Description("Whether to add the Go runtime's metrics.").Default(false),
 		)
-	return env.RegisterMetricsExporter("prometheus", spec, newExporter)
+	service.MustRegisterMetricsExporter("prometheus", spec, newExporter)
 }
 
 type exporter struct {

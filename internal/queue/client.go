@@ -17,7 +17,7 @@ import (
 // Config says which queue to use, and within which limits.
 type Config struct {
 	Address Address
-	// MaxInFlight bounds the requests under way, for each kind of operation.
+	// MaxInFlight bounds the sends under way.
 	MaxInFlight int
 	// Timeout bounds one operation, retries included.
 	Timeout time.Duration
@@ -28,17 +28,13 @@ type Config struct {
 	identityTransport policy.Transporter
 }
 
-// Reason says why an attempt is repeated.
-type Reason = storage.Reason
-
 // Observer hears of a client's work. Its methods are called concurrently.
 type Observer interface {
 	// Sending is called with 1 when a send takes a slot, and -1 when it leaves.
 	Sending(delta int64)
 	// Stored is called with the time that a successful send took.
 	Stored(latency time.Duration)
-	// Retrying is called before each repeat of a send, receive, renewal or delete.
-	Retrying(reason Reason, detail string)
+	storage.Observer
 }
 
 // Client works on one queue. It is safe for concurrent use, and needs no lock.
@@ -52,7 +48,8 @@ type Client struct {
 	slots   chan struct{}
 	sends   chan send
 	senders sync.WaitGroup
-	sending *lane
+
+	sending, receiving, renewing, deleting *lane
 
 	born time.Time
 	// lastStored is the time after born at which a send last succeeded.
@@ -77,14 +74,17 @@ func New(config Config, observer Observer) (*Client, error) {
 	}
 	pacer := newPacer()
 	return &Client{
-		config:   config,
-		observer: observer,
-		storage:  account,
-		sdk:      sdk,
-		slots:    make(chan struct{}, config.MaxInFlight),
-		sends:    make(chan send),
-		sending:  pacer.newLane(),
-		born:     time.Now(),
+		config:    config,
+		observer:  observer,
+		storage:   account,
+		sdk:       sdk,
+		slots:     make(chan struct{}, config.MaxInFlight),
+		sends:     make(chan send),
+		sending:   pacer.newLane(),
+		receiving: pacer.newLane(),
+		renewing:  pacer.newLane(),
+		deleting:  pacer.newLane(),
+		born:      time.Now(),
 	}, nil
 }
 

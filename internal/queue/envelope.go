@@ -106,15 +106,19 @@ func withText(ctx context.Context, message *Message) context.Context {
 	return context.WithValue(ctx, textKey{}, message)
 }
 
-// envelopePolicy puts the context's text in place of the SDK's body. It runs
-// before signing, so the signature covers the new length.
+// envelopePolicy replaces the SDK's body. It runs before signing, so the signature covers the new length.
 type envelopePolicy struct{}
 
 func (envelopePolicy) Do(request *policy.Request) (*http.Response, error) {
-	if message, ok := request.Raw().Context().Value(textKey{}).(*Message); ok {
-		if err := request.SetBody(newEnvelope(message.Text), "application/xml"); err != nil {
-			return nil, err
-		}
+	var err error
+	if message, isSend := request.Raw().Context().Value(textKey{}).(*Message); isSend {
+		err = request.SetBody(newEnvelope(message.Text), "application/xml")
+	} else if request.Raw().Method == http.MethodPut {
+		// The SDK's update always has a text, and an empty one would erase the message's.
+		err = request.SetBody(nil, "")
+	}
+	if err != nil {
+		return nil, err
 	}
 	return request.Next()
 }

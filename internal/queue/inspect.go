@@ -11,15 +11,6 @@ import (
 // MaxBatch is the most messages that the service gives or shows at once.
 const MaxBatch = 32
 
-// Need is the work that a probe checks the credential for.
-type Need int
-
-// The needs.
-const (
-	Sending Need = iota
-	Receiving
-)
-
 // Properties is what a probe learned of the queue.
 type Properties struct {
 	// Readable is false if the credential is genuine but may not read the
@@ -30,16 +21,13 @@ type Properties struct {
 }
 
 // Probe checks the endpoint, the credential and the queue, and changes nothing.
-// It accepts a credential that may do only the work that is needed.
-func (c *Client) Probe(ctx context.Context, need Need) (Properties, error) {
+// It accepts a credential that may do only the given work.
+func (c *Client) Probe(ctx context.Context, work *storage.Operation) (Properties, error) {
 	properties, err := c.Properties(ctx)
-	switch {
-	case err != nil:
+	if err != nil {
 		return properties, err
-	case need == Receiving:
-		return properties, c.storage.CheckSAS(storage.Receive)
 	}
-	return properties, c.storage.CheckSAS(storage.Send)
+	return properties, c.storage.CheckSAS(work)
 }
 
 // Properties is Probe for a caller that means neither to send nor to receive.
@@ -60,23 +48,12 @@ func (c *Client) Properties(ctx context.Context) (Properties, error) {
 	return Properties{Readable: true, Depth: int(*reply.ApproximateMessagesCount)}, nil
 }
 
-// Peek returns the texts of up to 32 visible messages, and hides none of them.
-func (c *Client) Peek(ctx context.Context) ([]string, error) {
-	var reply azqueue.PeekMessagesResponse
-	failed := c.storage.Do(ctx, storage.Call{Operation: storage.Peek}, func(ctx context.Context) (err error) {
-		reply, err = c.sdk.PeekMessages(ctx, &azqueue.PeekMessagesOptions{NumberOfMessages: new(int32(MaxBatch))})
+// Peek returns up to 32 visible messages, and hides none of them.
+func (c *Client) Peek(ctx context.Context) ([]Received, error) {
+	return c.list(ctx, storage.Call{Operation: storage.Peek}, func(ctx context.Context) error {
+		_, err := c.sdk.PeekMessages(ctx, &azqueue.PeekMessagesOptions{NumberOfMessages: new(int32(MaxBatch))})
 		return err
 	})
-	if failed != nil {
-		return nil, failed.Err()
-	}
-	texts := make([]string, len(reply.Messages))
-	for i, message := range reply.Messages {
-		if message.MessageText != nil {
-			texts[i] = *message.MessageText
-		}
-	}
-	return texts, nil
 }
 
 // Create creates the queue, and succeeds if it is already there.

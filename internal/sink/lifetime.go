@@ -9,6 +9,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/azqueueconnect/azqueue-connect/internal/fault"
+	"github.com/azqueueconnect/azqueue-connect/internal/options"
 )
 
 const (
@@ -38,17 +39,17 @@ func parseDuration(text string) (time.Duration, bool) {
 // wholeSeconds rounds up, so that a message neither shows nor expires early.
 func wholeSeconds(d time.Duration) int32 { return int32((d + time.Second - 1) / time.Second) }
 
-func (f *fields) ttl() int32 {
-	if !f.parsed.Contains(fieldTTL) {
+func parseTTL(r *options.Reader) int32 {
+	if !r.Has(fieldTTL) {
 		return 0
 	}
-	text := strings.ToLower(strings.TrimSpace(read(f, f.parsed.FieldString, fieldTTL)))
+	text := strings.ToLower(strings.TrimSpace(r.Text(fieldTTL, "never")))
 	if text == "never" {
 		return -1
 	}
 	ttl, ok := parseDuration(text)
 	if !ok || ttl < time.Second {
-		f.fail(fieldTTL, "must be a duration of at least 1s, such as 90m or 30d, or never")
+		r.Fail(fieldTTL, "must be a duration of at least 1s, such as 90m or 30d, or never")
 	}
 	return wholeSeconds(ttl)
 }
@@ -60,7 +61,7 @@ type delayRule struct {
 	fixed, most int32
 }
 
-func (f *fields) delay(ttlSeconds int32) delayRule {
+func parseDelay(r *options.Reader, ttlSeconds int32) delayRule {
 	rule := delayRule{most: wholeSeconds(week)}
 	switch {
 	case ttlSeconds == 0:
@@ -68,11 +69,11 @@ func (f *fields) delay(ttlSeconds int32) delayRule {
 	case ttlSeconds > 0:
 		rule.most = min(rule.most, ttlSeconds-1)
 	}
-	if !f.parsed.Contains(fieldDelay) {
+	if !r.Has(fieldDelay) {
 		return rule
 	}
 
-	expression := read(f, f.parsed.FieldInterpolatedString, fieldDelay)
+	expression := r.Get(r.FieldInterpolatedString, fieldDelay)
 	if expression == nil {
 		return rule
 	}
@@ -83,7 +84,7 @@ func (f *fields) delay(ttlSeconds int32) delayRule {
 	}
 	var ok bool
 	if rule.fixed, ok = rule.parse(text); !ok {
-		f.fail(fieldDelay, "must be "+delayAdvice)
+		r.Fail(fieldDelay, "must be "+delayAdvice)
 	}
 	return rule
 }

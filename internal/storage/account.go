@@ -63,6 +63,33 @@ func WithEntra(endpoint string, entra Entra) (Account, error) {
 	return account, cmp.Or(account.checkTokenIsEncrypted(), entra.Check())
 }
 
+// Blobs returns the account's blob service. An endpoint or a SAS token that is not "" replaces the account's own.
+func (a Account) Blobs(endpoint, token string) (Account, error) {
+	field := "large_rows.endpoint"
+	if endpoint == "" && a.blobEndpoint != "" {
+		field, endpoint = connectionField+": BlobEndpoint", a.blobEndpoint
+	}
+	if endpoint == "" {
+		labels := hostLabels(a.endpoint)
+		at := serviceLabel(labels, queueService)
+		if at < 0 {
+			return Account{}, errors.New(field + ": is required, since the queue's endpoint does not show where the blob service is")
+		}
+		labels[at] = string(blobService)
+		endpoint = a.endpoint.Scheme + "://" + strings.Join(labels, ".") + strings.TrimPrefix(a.endpoint.Host, a.endpoint.Hostname())
+	}
+	blobs, err := newAccount(blobService, field, endpoint)
+	if err != nil {
+		return Account{}, err
+	}
+	if token != "" {
+		blobs.sas, err = parseSAS("large_rows.sas_token", token)
+		return blobs, err
+	}
+	blobs.key, blobs.sas, blobs.entra = a.key, a.sas, a.entra
+	return blobs, blobs.checkTokenIsEncrypted()
+}
+
 func newAccount(service service, endpointField, endpoint string) (Account, error) {
 	parsed, err := parseEndpoint(service, Trim(endpoint))
 	if err != nil {

@@ -143,8 +143,8 @@ func classifyReply(operation *Operation, r reply, resource Resource) Failure {
 		return proxyRefusal(r.status)
 	case r.is("AccountIsDisabled"):
 		return permanent(fault.QueueUnavailable, "the storage account is disabled (%s); enable it", r)
-	case r.is("UnauthorizedBlobOverwrite", "BlobAlreadyExists", "QueueAlreadyExists"):
-		return permanent(fault.QueueUnavailable, "it is already in %s (%s)", resource, r).because(AlreadyExists)
+	case r.is("QueueAlreadyExists"):
+		return permanent(fault.QueueUnavailable, "%s is already there (%s)", resource, r).because(AlreadyExists)
 	case r.status == http.StatusUnauthorized, r.status == http.StatusForbidden, r.is("InvalidAuthenticationInfo"):
 		return classifyDenial(operation, r, resource.account)
 	case r.is("QueueNotFound"):
@@ -193,7 +193,7 @@ func classifyDenial(operation *Operation, r reply, account Account) Failure {
 		return deny("the SAS token expired at %s; issue a new one", expiry.Format(time.RFC3339))
 	case starts && r.date.Before(start):
 		return deny("the SAS token is not valid until %s; issue one with an earlier start", start.Format(time.RFC3339))
-	case r.is("AuthorizationPermissionMismatch", "AuthorizationResourceTypeMismatch"), outsideSAS:
+	case r.is("AuthorizationPermissionMismatch", "AuthorizationResourceTypeMismatch", "UnauthorizedBlobOverwrite"), outsideSAS:
 		return deny("the credential lacks permission to %s (%s); %s", operation.action, r, operation.grant()).because(Forbidden)
 	case r.is("AuthorizationServiceMismatch"):
 		return deny("the SAS token is not for the %s service (%s); issue one with ss=%s", operation.service, r, operation.service[:1])

@@ -118,4 +118,4 @@ func (c *Client) conclude(ctx context.Context, operation *Operation, f Failure) 
 }
 
 // Close drops the connections. No request may be under way.
-func (c *Client) Close() { c.guard.transport.CloseIdleConnections() }
+func (c *Client) Close() { c.guard.transport.closeIdle() }

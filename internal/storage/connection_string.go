@@ -36,6 +36,7 @@ func FromConnectionString(text string) (Account, error) {
 		host := strings.TrimRight(cmp.Or(settings["developmentstorageproxyuri"], "http://127.0.0.1"), "/")
 		settings["accountname"] = cmp.Or(settings["accountname"], developmentAccount)
 		settings["queueendpoint"] = cmp.Or(settings["queueendpoint"], host+":10001/"+settings["accountname"])
+		settings["blobendpoint"] = cmp.Or(settings["blobendpoint"], host+":10000/"+settings["accountname"])
 		if settings["sharedaccesssignature"] == "" {
 			settings["accountkey"] = cmp.Or(settings["accountkey"], developmentKey)
 		}
@@ -49,6 +50,7 @@ func FromConnectionString(text string) (Account, error) {
 	if err != nil {
 		return Account{}, err
 	}
+	account.blobEndpoint = settings["blobendpoint"]
 	switch key, sas := settings["accountkey"], settings["sharedaccesssignature"]; {
 	case (key == "") == (sas == ""):
 		err = errors.New(connectionField + ": must have either AccountKey or SharedAccessSignature")
@@ -77,7 +79,8 @@ func parseSettings(text string) (map[string]string, error) {
 			return nil, errors.New("this one is for Service Bus or Event Hubs; copy the storage account's")
 		case !found || !knownSetting.MatchString(key):
 			return nil, fmt.Errorf("part %d is not a known Key=value, such as AccountName=, AccountKey=, QueueEndpoint= or SharedAccessSignature=", number)
-		case repeated && earlier != value:
+		// A QueueEndpoint at the end overrides the address.
+		case repeated && earlier != value && key != "queueendpoint":
 			return nil, fmt.Errorf("part %d repeats an earlier key with another value; keep one", number)
 		}
 		settings[key] = value

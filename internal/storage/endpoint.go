@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -18,12 +19,6 @@ const (
 )
 
 func (s service) example() string { return "https://myaccount." + string(s) + ".core.windows.net" }
-
-// CheckEndpoint checks the address of a queue service. Its error starts with "endpoint: ".
-func CheckEndpoint(text string) error {
-	_, err := newAccount(queueService, "endpoint", text)
-	return err
-}
 
 func parseEndpoint(wanted service, text string) (*url.URL, error) {
 	if strings.ContainsAny(text, "?#") {
@@ -71,6 +66,16 @@ func errNameInEndpoint(s service) error {
 		what = "a container's name, which belongs in large_rows.container"
 	}
 	return fmt.Errorf("must not hold %s; write the account's address alone, as in %s", what, s.example())
+}
+
+var resourceName = regexp.MustCompile(`^[a-z0-9]+(-[a-z0-9]+)*$`)
+
+// CheckName checks the name of a queue or a container. Its error names no field, since several fields hold one.
+func CheckName(name string) error {
+	if len(name) < 3 || len(name) > 63 || !resourceName.MatchString(name) {
+		return errors.New("must be 3 to 63 lowercase letters, digits and single inner hyphens")
+	}
+	return nil
 }
 
 // Resource is a queue or a container of an account.

@@ -25,7 +25,7 @@ var (
 	Delete       = &Operation{queueService, "delete messages", "p", "o", "Storage Queue Data Message Processor", false}
 
 	InspectContainer = &Operation{blobService, "read the container's properties", "r", "c", "Storage Blob Data Reader", true}
-	PutBlob          = &Operation{blobService, "write blobs", "wc", "o", "Storage Blob Data Contributor", false}
+	PutBlob          = &Operation{blobService, "write blobs", "w", "o", "Storage Blob Data Contributor", false}
 	GetBlob          = &Operation{blobService, "read blobs", "r", "o", "Storage Blob Data Reader", false}
 )
 

@@ -2,11 +2,10 @@ package storage
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"crypto/tls"
 	"errors"
-	"io"
+	"math/rand/v2"
 	"net"
 	"net/http"
 	"os"
@@ -16,12 +15,8 @@ import (
 	"github.com/valyala/fasthttp"
 )
 
-const (
-	// A connection that has rested this long is checked before use, since the server may have closed it.
-	checkAfterIdle = time.Second
-	// Azure's load balancers drop a connection without a word after four idle minutes.
-	maxIdle = 90 * time.Second
-)
+// A connection that has rested this long is checked before use, since the server may have closed it.
+const checkAfterIdle = time.Second
 
 // pool keeps connections for fasthttp to write requests to and read replies
 // from. fasthttp's own client takes no context, so it could not end one request
@@ -37,45 +32,39 @@ type pool struct {
 type connection struct {
 	net.Conn
 	// abort closes the socket beneath TLS, which unlike Close never waits.
-	abort    func()
-	reader   *bufio.Reader
-	lastUsed time.Time
+	abort func()
+	// first is a small buffer in which to wait for a reply, since many connections wait at once.
+	first              *bufio.Reader
+	lastUsed, retireAt time.Time
 }
 
-// A request's headers and a full message leave in one write.
-var writers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 72<<10) }}
+// A request's headers and a full message leave in one write, and a reply's headers must fit in one buffer.
+var (
+	writers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 72<<10) }}
+	readers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, maxHeaderBytes) }}
+)
 
-func (p *pool) RoundTrip(request *http.Request) (*http.Response, error) {
+func (p *pool) exchange(request *http.Request) (answer, error) {
 	conn, err := p.take(request.Context())
 	if err != nil {
-		return nil, err
+		return answer{}, err
 	}
-	reply := fasthttp.AcquireResponse()
-	defer fasthttp.ReleaseResponse(reply)
-
 	stop := context.AfterFunc(request.Context(), conn.abort)
-	err = conn.exchange(request, reply)
-	if stop() && err == nil && !reply.ConnectionClose() {
+	writeErr := conn.write(request)
+	// A server that refuses a large body may answer and hang up before it has all been sent.
+	reply, isReusable, err := conn.read()
+	if stop() && isReusable && writeErr == nil {
 		p.keep(conn)
 	} else {
 		conn.abort()
 	}
-	if err != nil {
-		return nil, err
+	if writeErr != nil && reply.status < http.StatusBadRequest {
+		return answer{}, writeErr
 	}
-
-	response := &http.Response{StatusCode: reply.StatusCode(), Body: http.NoBody}
-	if response.StatusCode != http.StatusCreated {
-		response.Header = http.Header{}
-		for name, value := range reply.Header.All() {
-			response.Header.Add(string(name), string(value))
-		}
-		response.Body = io.NopCloser(bytes.NewReader(bytes.Clone(reply.Body())))
-	}
-	return response, nil
+	return reply, err
 }
 
-func (c *connection) exchange(request *http.Request, reply *fasthttp.Response) error {
+func (c *connection) write(request *http.Request) error {
 	wire := fasthttp.AcquireRequest()
 	defer fasthttp.ReleaseRequest(wire)
 	wire.Header.SetMethod(request.Method)
@@ -91,21 +80,45 @@ func (c *connection) exchange(request *http.Request, reply *fasthttp.Response) e
 	}
 
 	writer := writers.Get().(*bufio.Writer)
+	defer writers.Put(writer)
 	writer.Reset(c.Conn)
-	err := wire.Write(writer)
-	if err == nil {
-		err = writer.Flush()
+	if err := wire.Write(writer); err != nil {
+		return err
 	}
-	writers.Put(writer)
-	if err != nil {
-		// A server that refuses a large body may answer and hang up before it has all been sent.
-		if reply.Header.Read(c.reader) != nil || reply.StatusCode() < http.StatusBadRequest {
-			return err
+	return writer.Flush()
+}
+
+func (c *connection) read() (_ answer, isReusable bool, _ error) {
+	if _, err := c.first.Peek(1); err != nil {
+		return answer{}, false, err
+	}
+	reader := readers.Get().(*bufio.Reader)
+	defer readers.Put(reader)
+	reader.Reset(c.first)
+	reply := fasthttp.AcquireResponse()
+	defer fasthttp.ReleaseResponse(reply)
+
+	for isInterim := true; isInterim; isInterim = reply.StatusCode() < http.StatusOK {
+		if err := reply.Header.Read(reader); err != nil {
+			return answer{}, false, err
 		}
-		reply.SetConnectionClose()
-		return nil
 	}
-	return reply.ReadLimitBody(c.reader, maxReplyBytes)
+	kept := newAnswer(reply.StatusCode(), func(name string) string { return string(reply.Header.Peek(name)) })
+	var err error
+	switch kept.status {
+	case http.StatusNoContent:
+	case http.StatusOK:
+		err = reply.ReadBody(reader, maxBodyBytes)
+		if errors.Is(err, fasthttp.ErrBodyTooLarge) {
+			return answer{}, false, errBodyTooLarge
+		} else if err != nil {
+			return answer{}, false, err
+		}
+		kept.body = reply.SwapBody(nil)
+	default:
+		err = reply.ReadBody(reader, maxRefusalBytes)
+	}
+	return kept, err == nil && !reply.ConnectionClose() && reader.Buffered() == 0, nil
 }
 
 // take returns the connection used last, so that a trickle of rows keeps one warm.
@@ -121,7 +134,8 @@ func (p *pool) take(ctx context.Context) (*connection, error) {
 		p.idle = p.idle[:last]
 		p.mu.Unlock()
 
-		if idle := time.Since(conn.lastUsed); idle < checkAfterIdle || idle < maxIdle && conn.isOpen() {
+		idle := time.Since(conn.lastUsed)
+		if conn.lastUsed.Before(conn.retireAt) && (idle < checkAfterIdle || idle < maxIdle && conn.isOpen()) {
 			return conn, nil
 		}
 		conn.abort()
@@ -131,7 +145,7 @@ func (p *pool) take(ctx context.Context) (*connection, error) {
 // isOpen relies on a healthy idle connection having nothing to read.
 func (c *connection) isOpen() bool {
 	_ = c.SetReadDeadline(time.Now().Add(time.Millisecond))
-	_, err := c.reader.Peek(1)
+	_, err := c.first.Peek(1)
 	return errors.Is(err, os.ErrDeadlineExceeded) && c.SetReadDeadline(time.Time{}) == nil
 }
 
@@ -149,8 +163,9 @@ func (p *pool) dial(ctx context.Context) (*connection, error) {
 		}
 		conn.Conn = secure
 	}
-	// A reply's headers must fit in this buffer's 4 KB, and the service's take a tenth of that.
-	conn.reader = bufio.NewReader(conn.Conn)
+	conn.first = bufio.NewReaderSize(conn.Conn, 1<<10)
+	// Spread out, so that they are not all replaced at once.
+	conn.retireAt = time.Now().Add(maxAge - rand.N(maxAge/5))
 	return conn, nil
 }
 
@@ -161,7 +176,7 @@ func (p *pool) keep(conn *connection) {
 	p.idle = append(p.idle, conn)
 }
 
-func (p *pool) CloseIdleConnections() {
+func (p *pool) closeIdle() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, conn := range p.idle {

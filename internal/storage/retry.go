@@ -9,10 +9,9 @@ import (
 )
 
 const (
-	// FirstPause is the mean pause after one failed attempt. It doubles up to MaxPause.
-	FirstPause = 25 * time.Millisecond
-	// MaxPause is the longest mean pause between attempts.
-	MaxPause = 2 * time.Second
+	// firstPause is the mean pause after one failed attempt. It doubles up to maxPause.
+	firstPause = 25 * time.Millisecond
+	maxPause   = 2 * time.Second
 
 	// An interactive operation is given up on sooner than the others.
 	interactiveTime     = 15 * time.Second
@@ -37,13 +36,20 @@ type Call struct {
 	Deadline time.Time
 	// Pacer may be nil. The caller takes the first attempt's turn, and Do the others.
 	Pacer Pacer
+	// Body, if not nil, is given the body of a successful reply.
+	Body *[]byte
+	// Repeated, if not nil, is called on success if an earlier attempt may have taken effect too.
+	Repeated func()
 }
 
 // Do is the one retry loop. It returns nil on success, and otherwise the permanent
 // failure, or a timeout that names the last retryable one.
 func (c *Client) Do(ctx context.Context, call Call, attempt func(context.Context) error) *Failure {
+	if call.Body != nil {
+		ctx = context.WithValue(ctx, bodyKey{}, call.Body)
+	}
 	deadline := c.deadline(ctx, call)
-	limit, pause := c.patience.limit(), FirstPause
+	limit, pause := c.patience.limit(), firstPause
 	var last Failure
 	repeated := false
 
@@ -57,6 +63,9 @@ func (c *Client) Do(ctx context.Context, call Call, attempt func(context.Context
 		if err == nil {
 			c.patience.answered(began, now)
 			call.record(began, now, false)
+			if repeated && call.Repeated != nil {
+				call.Repeated()
+			}
 			return nil
 		}
 
@@ -79,7 +88,7 @@ func (c *Client) Do(ctx context.Context, call Call, attempt func(context.Context
 		repeated = repeated || failed.mayHaveWorked
 		c.lastFault.Store(&failed.detail)
 
-		pause = min(pause, MaxPause, c.config.Timeout/8)
+		pause = min(pause, maxPause, c.config.Timeout/8)
 		if !call.waitToRetry(ctx, deadline, pause) {
 			return c.conclude(ctx, call.Operation, failed)
 		}

@@ -12,12 +12,20 @@ import (
 	"time"
 )
 
-const handshakeTime = 30 * time.Second
+const (
+	handshakeTime = 30 * time.Second
+	// Azure's load balancers drop a connection without a word after four idle minutes.
+	maxIdle = 90 * time.Second
+	// maxAge retires connections, so that a failover's new address is found.
+	maxAge = 5 * time.Minute
+)
+
+var errBodyTooLarge = errors.New("the body is too large")
 
 // transport makes one request and follows no redirect.
 type transport interface {
-	http.RoundTripper
-	CloseIdleConnections()
+	exchange(*http.Request) (answer, error)
+	closeIdle()
 }
 
 // newTransport returns kept connections to the endpoint, at most one for each
@@ -35,16 +43,8 @@ func newTransport(endpoint *url.URL, connections int) (transport, error) {
 	if err != nil {
 		return nil, errors.New("HTTPS_PROXY or HTTP_PROXY is not an address")
 	}
-	if proxy != nil {
-		return &http.Transport{
-			Proxy:               http.ProxyURL(proxy),
-			TLSClientConfig:     tlsConfig,
-			TLSHandshakeTimeout: handshakeTime,
-			MaxConnsPerHost:     connections,
-			MaxIdleConnsPerHost: connections,
-			IdleConnTimeout:     maxIdle,
-			DisableCompression:  true,
-		}, nil
+	if proxy != nil || os.Getenv("NETHTTP") != "" {
+		return newProxied(proxy, tlsConfig, connections), nil
 	}
 
 	if endpoint.Scheme == "http" {

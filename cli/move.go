@@ -1,0 +1,93 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/azqueueconnect/azqueue-connect/internal/catalog"
+)
+
+const (
+	flagTo        = "to"
+	flagToAccount = "to-connection-string-env"
+)
+
+func (p program) moveCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "move",
+		Usage:     "Move a queue's messages to another queue",
+		ArgsUsage: "--queue NAME --to NAME",
+		Description: `Keeps each text byte for byte, and deletes a message only once the other queue has it.
+It ends when the first queue is empty. A moved message never expires, unless you set ttl.
+
+  azqueue-connect move --queue orders-poison --to orders
+  azqueue-connect move --queue orders --to orders --to-connection-string-env NEW_ACCOUNT
+
+` + credentialsHelp,
+		Flags: slices.Concat([]cli.Flag{
+			queueFlag("the queue to empty"),
+			&cli.StringFlag{Name: flagTo, Usage: "the queue to fill: its `NAME`"},
+			&cli.StringFlag{Name: flagToAccount, Usage: "the `VARIABLE` that holds the connection string of that queue's account, if it is another"},
+			&cli.BoolFlag{Name: flagCreateQueue, Usage: "create the queue to fill if it is missing", DisableDefaultText: true},
+		}, builtFlags()),
+		Action: p.move,
+	}
+}
+
+var variableName = regexp.MustCompile(`^\w+$`)
+
+func (p program) move(c *cli.Context) error {
+	from, fromShortcut, err := drainedQueue(c)
+	if err != nil {
+		return err
+	}
+	to, err := queueFields(c, flagTo)
+	if err != nil {
+		return err
+	}
+	if name := c.String(flagToAccount); c.IsSet(flagToAccount) {
+		if !variableName.MatchString(name) || !isSet(name) {
+			return fmt.Errorf("--%s takes the name of an environment variable that is set, and not its value", flagToAccount)
+		}
+		to = connectionStringIn(variable(name))
+		to["queue_name"] = c.String(flagTo)
+	}
+	// The default of seven days would end a message that was meant to last.
+	to["format"], to["ttl"] = "raw", "never"
+
+	config := newBuiltConfig(fields{catalog.QueueComponent: from}, fields{catalog.QueueComponent: to})
+	config.shortcuts = []shortcut{outputShortcut(to), fromShortcut}
+	s := newSupervisor()
+	s.console.reword = strings.NewReplacer(
+		"/"+c.String(flagTo)+"; create it, or mend queue_name", "/"+c.String(flagTo)+"; add --"+flagCreateQueue+", or mend --"+flagTo,
+		"create it, or mend queue_name", "mend --"+flagQueue,
+	)
+	return p.runCommand(c, config, s, func() error {
+		if err := refuseSameQueue(from, to); err != nil || !c.Bool(flagCreateQueue) {
+			return err
+		}
+		return createQueue(c.Context, to)
+	})
+}
+
+func refuseSameQueue(from, to fields) error {
+	// The spellings of one address that can be told without a request.
+	plain := strings.NewReplacer("https://", "", "http://", "", ":443/", "/", ":80/", "/", "localhost", "127.0.0.1", ".privatelink.", ".")
+	var addresses []string
+	for _, queue := range []fields{from, to} {
+		config, err := parseQueue(queue)
+		if err != nil {
+			return err
+		}
+		addresses = append(addresses, plain.Replace(strings.ToLower(config.Address.String())))
+	}
+	if addresses[0] == addresses[1] {
+		return errors.New("a queue cannot be moved to itself; mend --" + flagTo)
+	}
+	return nil
+}
