@@ -8,14 +8,22 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/azqueueconnect/azqueue-connect/internal/fault"
-	"github.com/azqueueconnect/azqueue-connect/internal/files"
+	"github.com/azqueueconnect/azqueue-connect/internal/ledger"
 )
 
 func TestProgressLine(t *testing.T) {
-	totals := files.Totals{Read: 2000, Acknowledged: 998, Rejected: fault.Tally{"too_large": 2}, BytesRead: 500, Size: 1000}
+	totals := ledger.Totals{Read: 2000, BytesRead: 500, Size: 1000}
+	totals.Fates[ledger.Stored], totals.Fates[ledger.Rejected] = 998, 2
 	assert.Equal(t, "1000 rows, 100/s, 2 rejected, 25%, 30s left", progressLine(totals, 10*time.Second))
-	assert.Equal(t, "5 rows, 5/s", progressLine(files.Totals{Read: 5, Acknowledged: 5}, time.Second), "a pipe has no size")
+	totals.Restored = 500
+	assert.Equal(t, "1000 rows, 50/s, 2 rejected, 25%, 1m0s left", progressLine(totals, 10*time.Second), "a resumed run")
+	totals.Unsized = true
+	assert.Equal(t, "1000 rows, 50/s, 2 rejected", progressLine(totals, 10*time.Second), "a pipe has no size")
+}
+
+func TestTheCommandToGoOnIsQuotedAndHoldsNoSecret(t *testing.T) {
+	assert.Equal(t, `aq send 'it'\''s *.csv' --set output.x.account_key=REDACTED --set 'sas_token=${TOKEN}'`,
+		commandLine([]string{"aq", "send", "it's *.csv", "--set", "output.x.account_key=a2V5", "--set", "sas_token=${TOKEN}"}))
 }
 
 func TestATerminalGetsControlCharactersEscaped(t *testing.T) {

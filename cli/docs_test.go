@@ -14,33 +14,31 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/azqueueconnect/azqueue-connect/internal/files"
-	"github.com/azqueueconnect/azqueue-connect/internal/sink"
-	_ "github.com/azqueueconnect/azqueue-connect/output"
+	"github.com/azqueueconnect/azqueue-connect/internal/catalog"
+	_ "github.com/azqueueconnect/azqueue-connect/internal/kafka"
+	_ "github.com/azqueueconnect/azqueue-connect/internal/prometheus"
 )
 
 var update = flag.Bool("update", false, "rewrite docs/fields.md from the specs")
 
-func binaryEnvironment(t *testing.T) *service.Environment {
-	env := service.GlobalEnvironment()
-	require.NoError(t, register(env, files.NewRun(files.Options{})))
-	return env
-}
-
 func TestTheFieldReferenceIsCurrent(t *testing.T) {
-	env := binaryEnvironment(t)
+	env := service.GlobalEnvironment()
 	var page strings.Builder
-	page.WriteString("# Fields\n\nGenerated from the components' specs by `go test ./internal/cli -update`. All but the output are in the binary only.\n")
+	page.WriteString("# Fields\n\nGenerated from the components' specs by `go test ./cli -update`. `redpanda` and `prometheus` are in the binary only.\n")
 	for _, c := range []struct {
 		kind, name string
 		find       func(string) (*service.ConfigView, bool)
 	}{
-		{"Output", sink.Name, env.GetOutputConfig},
+		{"Output", catalog.QueueComponent, env.GetOutputConfig},
+		{"Input", catalog.QueueComponent, env.GetInputConfig},
 		{"Input", "file", env.GetInputConfig},
 		{"Input", "csv", env.GetInputConfig},
 		{"Input", "redpanda", env.GetInputConfig},
 		{"Scanner", "lines", env.GetScannerConfig},
 		{"Scanner", "csv", env.GetScannerConfig},
+		{"Scanner", "json_documents", env.GetScannerConfig},
+		{"Scanner", "dead_letters", env.GetScannerConfig},
+		{"Output", catalog.StdoutOutput, env.GetOutputConfig},
 		{"Metrics", "prometheus", env.GetMetricsConfig},
 	} {
 		view, found := c.find(c.name)
@@ -55,13 +53,13 @@ func TestTheFieldReferenceIsCurrent(t *testing.T) {
 		}
 	}
 
-	const path = "../../docs/fields.md"
+	const path = "../docs/fields.md"
 	if *update {
 		require.NoError(t, os.WriteFile(path, []byte(page.String()), 0o600))
 	}
 	current, err := os.ReadFile(path)
 	require.NoError(t, err)
-	assert.Equal(t, page.String(), string(current), "run go test ./internal/cli -update")
+	assert.True(t, page.String() == string(current), "run go test ./cli -update") //nolint:testifylint // Equal would print the page
 }
 
 // The engine's descriptions of these link to its own manual.
@@ -87,15 +85,15 @@ func fieldLine(field service.TemplateDataPluginField) string {
 	if field.DefaultMarshalled != "" {
 		byDefault = "`" + field.DefaultMarshalled + "`"
 	}
-	return fmt.Sprintf("| `%s` | %s | %s | %s |\n", field.FullName, field.Type, byDefault, strings.Join(meaning, " "))
+	return fmt.Sprintf("| `%s` | %s | %s | %s |\n", field.FullName, field.Type, byDefault, strings.ReplaceAll(strings.Join(meaning, " "), "|", `\|`))
 }
 
 func TestTheDocsConfigsLintAndTheirLinksLeadSomewhere(t *testing.T) {
-	linter := binaryEnvironment(t).FullConfigSchema("", "").NewStreamConfigLinter().SetSkipEnvVarCheck(true)
-	pages, err := filepath.Glob("../../docs/*.md")
+	linter := service.GlobalEnvironment().FullConfigSchema("", "").NewStreamConfigLinter().SetSkipEnvVarCheck(true)
+	pages, err := filepath.Glob("../docs/*.md")
 	require.NoError(t, err)
 	configs := 0
-	for _, path := range append(pages, "../../README.md") {
+	for _, path := range append(pages, "../README.md") {
 		page, err := os.ReadFile(path)
 		require.NoError(t, err)
 		for _, block := range regexp.MustCompile("(?s)```yaml\n((?:in|out)put:.*?)```").FindAllSubmatch(page, -1) {

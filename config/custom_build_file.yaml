@@ -1,5 +1,6 @@
-# For a custom build, whose file input is the engine's: that one drops a rejected
-# row and exits 0. Here the first rejection ends the process with status 1.
+# For a build that imports only the output, and so has the engine's file input. That
+# one drops a rejected row and exits 0, so no rejection may reach it: retry waits out
+# an outage, and dead_letter takes the bad rows.
 input:
   file:
     paths: ['${INPUT_FILE:config/sample.jsonl}']
@@ -9,11 +10,15 @@ input:
         max_buffer_size: 1073741824
 
 output:
-  fallback:
-    - azure_queue_storage_seatunnel:
+  retry:
+    output:
+      azure_queue_storage_seatunnel:
         queue_name: ${QUEUE_NAME:events}
         authentication_type: connection_string
         connection_string: "${AZURE_STORAGE_CONNECTION_STRING}"
-    - drop: {}
-      processors:
-        - crash: 'A row of ${! @path } was not stored: ${! @fallback_error }'
+        dead_letter:
+          file:
+            path: '${DEAD_LETTER_FILE:rejected.jsonl}'
+
+# On shutdown, the engine waits three quarters of this time for sends to finish.
+shutdown_timeout: 80s

@@ -16,5 +16,3 @@ output:
     queue_name: ${QUEUE_NAME:events}
     authentication_type: connection_string
     connection_string: "${AZURE_STORAGE_CONNECTION_STRING}"
-
-shutdown_timeout: 80s

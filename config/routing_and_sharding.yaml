@@ -14,7 +14,7 @@ output:
           resource: alerts
       - output:
           broker:
-            # The default, fan_out, would send each row to both, and repeat a bad row for ever.
+            # The default, fan_out, would send each row to both.
             pattern: round_robin
             outputs:
               - resource: shard_0

@@ -27,7 +27,7 @@ func TestCheckTellsTheCasesApart(t *testing.T) {
 		status       int
 		want         string
 	}{
-		{"success", outputWith(name, byConnectionString(azurite.Account)), 0, `queue: +exists, with about 1 messages\n +result: +ok`},
+		{"success", outputWith(name, byConnectionString(azurite.Account)), 0, `queue: +exists, with about 1 message\n +result: +ok`},
 		{"a closed port", outputWith(name, byKey("http://"+closedAddress+"/a", queuetest.AccountKey)), 1, `(?s)endpoint: +not usable.*connection refused`},
 		{"a wrong key", outputWith(name, byKey(azurite.Endpoint, queuetest.WrongKey)), 1, `(?s)credential: +bad.*name and key`},
 		{"a missing queue", outputWith("absent", byConnectionString(azurite.Account)), 1, `queue: +missing`},
@@ -91,7 +91,7 @@ func TestPreview(t *testing.T) {
 	assert.Contains(t, hidden.stderr.String(), "stdin line 2: not_json")
 
 	assert.Contains(t, preview(stream(stdinInput, "{drop: {}}"), "").run(t, 1).stderr.String(), "has no azure_queue_storage_seatunnel output")
-	assert.Contains(t, preview(stream(stdinInput, output(), `pipeline: {processors: [{http: {url: "http://`+closedAddress+`"}}]}`), "{}").run(t, 1).stderr.String(), "uses no network")
+	assert.Contains(t, preview(stream(stdinInput, output(), `pipeline: {processors: [{http: {url: "http://`+closedAddress+`"}}]}`), "{}").run(t, 1).stderr.String(), "the http processor may change something")
 }
 
 func TestPeek(t *testing.T) {

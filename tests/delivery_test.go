@@ -67,7 +67,7 @@ func TestBadRowsOfABatchReachTheFallbackWithTheirCodes(t *testing.T) {
 	t.Parallel()
 	server, good := standIn(t, queuetest.Behaviour{}), numbered(50)
 	rows := slices.Insert(slices.Clone(good), 10, "oops", rowOfSize(0, 70_000), `{"fail":true}`)
-	input := fmt.Sprintf(`{batched: {child: %s, policy: {count: %d}}, processors: [{mapping: 'root = if content().contains("fail") { throw("no") }'}]}`, fileOf(t, rows...), len(rows))
+	input := fmt.Sprintf(`{batched: {child: %s, policy: {count: %d, period: 1m}}, processors: [{mapping: 'root = if content().contains("fail") { throw("no") }'}]}`, fileOf(t, rows...), len(rows))
 	deadLetters := writeFile(t, "dead", "")
 	output := fmt.Sprintf(`{fallback: [%s, {file: {path: %q}, processors: [{mapping: 'root = @fallback_error.split(":").0'}]}]}`, outputTo(server), deadLetters)
 	run := command{config: stream(input, output)}.run(t, 0)

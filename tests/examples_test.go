@@ -3,12 +3,11 @@ package tests
 import (
 	"crypto/tls"
 	"encoding/base64"
-	"fmt"
+	"net/http"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -59,7 +58,7 @@ func TestThePackedExample(t *testing.T) {
 	env := append(entraEnv(t, queuetest.StartAuthority(certificate, time.Hour)), "INPUT_FILE="+writeFile(t, "row", sample[0]),
 		"AZURE_TENANT_ID="+queuetest.TenantID, "AZURE_CLIENT_ID="+queuetest.ClientID, "AZURE_CLIENT_SECRET="+queuetest.ClientSecret)
 	command{config: "config/packed_entra_id.yaml", env: accountEnv(server.Account, "events", env...)}.run(t, 0)
-	assert.Equal(t, []queuetest.Entry{{Queue: "events", Text: "[" + sample[0] + "]", TTL: "2592000"}}, server.Ledger())
+	assert.Equal(t, []queuetest.Entry{{Queue: "events", Text: "[" + sample[0] + "]", TTL: "2592000"}}, server.Entries())
 }
 
 func TestTheDeadLetterExample(t *testing.T) {
@@ -70,8 +69,8 @@ func TestTheDeadLetterExample(t *testing.T) {
 	assert.Equal(t, []string{"{}"}, server.Texts())
 	dead, err := os.ReadFile(deadLetters)
 	require.NoError(t, err)
-	assert.Regexp(t, `\{"error":"not_json: .*","line":2,"path":".*","row":"oops"\}`, string(dead))
-	assert.Regexp(t, `\{"error":"invalid_utf8: .*","line":3,"path":".*","row_base64":"eyJ2Ijoi6SJ9"\}`, string(dead))
+	assert.Regexp(t, `\{"code":"not_json","error":"not_json: .*"line":2,.*"row":"oops"\}`, string(dead))
+	assert.Regexp(t, `\{"code":"invalid_utf8",.*"line":3,.*"row_base64":"eyJ2Ijoi6SJ9"\}`, string(dead))
 }
 
 func TestTheRoutingExample(t *testing.T) {
@@ -81,7 +80,7 @@ func TestTheRoutingExample(t *testing.T) {
 	run := command{config: "config/routing_and_sharding.yaml", env: accountEnv(server.Account, "events", "INPUT_FILE="+input)}.run(t, 1)
 	assert.Contains(t, run.stderr.String(), "line 103: not_json")
 	counts := map[string]int{}
-	for _, entry := range server.Ledger() {
+	for _, entry := range server.Entries() {
 		counts[entry.Queue]++
 	}
 	assert.Equal(t, map[string]int{"events-alerts": 1, "events-0": 51, "events-1": 50}, counts)
@@ -103,69 +102,38 @@ func TestTheEventHubsExample(t *testing.T) {
 	assert.ElementsMatch(t, sample, receive(t, queue))
 }
 
-func goCommand(t *testing.T, folder string, args ...string) string {
-	t.Helper()
-	cmd := exec.CommandContext(t.Context(), "go", args...)
-	cmd.Dir = folder
-	output, err := cmd.CombinedOutput()
-	require.NoError(t, err, "%s", output)
-	return string(output)
-}
-
-// customBuild builds a module of its own, which imports the engine and the given packages.
-func customBuild(t *testing.T, imports string) (folder, program string) {
-	root, err := filepath.Abs("..")
-	require.NoError(t, err)
-	folder = filepath.Dir(writeFile(t, "main.go", `package main
-
-import (
-	"context"
-
-	_ "github.com/redpanda-data/benthos/v4/public/components/io"
-	_ "github.com/redpanda-data/benthos/v4/public/components/pure"
-	"github.com/redpanda-data/benthos/v4/public/service"
-	`+imports+`
-)
-
-func main() { service.RunCLI(context.Background()) }
-`))
-	const module = "github.com/azqueueconnect/azqueue-connect"
-	goCommand(t, folder, "mod", "init", "example.test/custom")
-	goCommand(t, folder, "mod", "edit", "-require", module+"@v0.0.0", "-replace", module+"="+root)
-	// Our checksums cover all that it needs, so the build looks nothing up.
-	sums, err := os.ReadFile("../go.sum")
-	require.NoError(t, err)
-	require.NoError(t, os.WriteFile(filepath.Join(folder, "go.sum"), sums, 0o600))
-	goCommand(t, folder, "build", "-mod=mod", "-o", "custom.exe", ".")
-	return folder, filepath.Join(folder, "custom.exe")
-}
-
-func TestACustomBuild(t *testing.T) {
+func TestTheQueueToFileExampleUndoesThePackedGzipOne(t *testing.T) {
 	t.Parallel()
-	folder, custom := customBuild(t, `_ "github.com/azqueueconnect/azqueue-connect/output"`)
-	_, bare := customBuild(t, "")
-	components := func(program string) []string {
-		listed, err := exec.CommandContext(t.Context(), program, "list").Output()
-		require.NoError(t, err)
-		return strings.Split(string(listed), "\n")
+	name, _ := newQueue(t, azurite.Account)
+	require.NoError(t, azurite.CreateContainer(t.Context(), name))
+	rows, received := append(numbered(500), noisyRow(0, 200_000)), writeFile(t, "received", "")
+	env := accountEnv(azurite.Account, name, "CONTAINER_NAME="+name, "INPUT_FILE="+writeFile(t, "rows", lines(rows)), "OUTPUT_FILE="+received)
+	command{config: "config/packed_gzip_large_rows.yaml", env: env}.run(t, 0)
+
+	var flags []string
+	for _, field := range []string{"pack.enabled=true", "compression=gzip", "message_encoding=base64", "large_rows.container=" + name} {
+		flags = append(flags, "--set", "input.azure_queue_storage_seatunnel."+field)
 	}
-	with := components(custom)
-	at := slices.Index(with, "  - azure_queue_storage_seatunnel")
-	require.GreaterOrEqual(t, at, 0)
-	assert.Equal(t, components(bare), slices.Delete(with, at, at+1))
+	command{config: "config/queue_to_file.yaml", env: env, flags: flags}.run(t, 0)
+	requireSameRows(t, rows, linesOf(t, received))
+}
 
-	packages := goCommand(t, folder, "list", "-deps", ".")
-	for _, unwanted := range []string{"franz-go", "client_golang", "queuetest", "testify"} {
-		assert.NotContains(t, packages, unwanted)
-	}
-
-	name, queue := newQueue(t, azurite.Account)
-	example := command{program: custom, config: "config/custom_build_file.yaml", env: accountEnv(azurite.Account, name)}
-	example.run(t, 0)
-	assert.ElementsMatch(t, sample, receive(t, queue))
-
-	example.env = append(example.env, "INPUT_FILE="+writeFile(t, "rows", fmt.Sprintf("{}\n%s\n", rowOfSize(0, 70_000))))
-	assert.Contains(t, example.run(t, 1).output(), "was not stored: too_large")
+func TestTheQueueToHTTPExample(t *testing.T) {
+	t.Parallel()
+	server := standIn(t, queuetest.Behaviour{})
+	server.Put("events", append(numbered(20), "oops", `{"refuse":true}`)...)
+	work := startWorker(t, func(row string) int {
+		if strings.Contains(row, "refuse") {
+			return http.StatusInternalServerError
+		}
+		return http.StatusOK
+	})
+	flags := []string{"--set", "input.azure_queue_storage_seatunnel.max_dequeue_count=3"}
+	running := command{config: "config/queue_to_http.yaml", flags: flags, env: accountEnv(server.Account, "events", "WORKER_URL="+work.URL)}.start(t)
+	until(t, func() bool { return server.Depth("events") == 0 })
+	running.signal(syscall.SIGTERM).exits(0)
+	assert.Equal(t, []string{"oops", `{"refuse":true}`}, server.Remaining("events-poison"))
+	requireSameRows(t, append(numbered(20), slices.Repeat([]string{`{"refuse":true}`}, 3)...), work.rows())
 }
 
 func TestTheDemo(t *testing.T) {

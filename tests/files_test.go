@@ -69,7 +69,7 @@ func TestARunThatCannotSucceedEndsWithTheCause(t *testing.T) {
 		"absent.jsonl: no such file":                         stream(fileInput("absent.jsonl"), outputTo(server)),
 		"later.jsonl: no such file":                          stream(fmt.Sprintf("{sequence: {inputs: [%s, %s]}}", fileOf(t), fileInput("later.jsonl")), outputTo(server)),
 		`"*.absent" matches no file`:                         stream(csvInput("*.absent"), outputTo(server)),
-		`"config" matches no file`:                           stream(fileInput("config"), outputTo(server)),
+		`" matches no file`:                                  stream(fileInput(t.TempDir()), outputTo(server)),
 		"cut.gz: cannot be read to its end: it is cut off":   stream(fileInput(writeFile(t, "cut.gz", whole[:len(whole)/2]), gzipLines), outputTo(server, "format: raw")),
 		"empty.gz: cannot be read to its end: it is cut off": stream(fileInput(writeFile(t, "empty.gz", ""), gzipLines), outputTo(server)),
 	} {
@@ -87,12 +87,12 @@ func TestARunEndsWhenTheDestinationGoesInMidRun(t *testing.T) {
 		server, deadLetters := standIn(t, queuetest.Behaviour{Latency: 20 * time.Millisecond}), writeFile(t, "dead", "")
 		running := command{
 			config: "config/dead_letter.yaml",
-			flags:  []string{"--set", "output.fallback.0.azure_queue_storage_seatunnel.operation_timeout_ms=2000"},
+			flags:  []string{"--set", "output.azure_queue_storage_seatunnel.operation_timeout_ms=2000"},
 			env:    []string{"INPUT_FILE=" + writeFile(t, "rows", lines(numbered(100_000))), "DEAD_LETTER_FILE=" + deadLetters, "AZURE_STORAGE_CONNECTION_STRING=" + server.ConnectionString()},
 		}.start(t)
 		until(t, func() bool { return server.Stats().Stored > 200 })
 		server.Set(outage)
-		assert.Regexp(t, `^`+want+`: .*\nStopped after .* unacknowledged, the first at \S+ line \d+`, running.exits(1).stderr.String())
+		assert.Regexp(t, `(?m)^`+want+`: .*\nStopped after .* unacknowledged, the first at \S+ line \d+`, running.exits(1).stderr.String())
 		dead, err := os.ReadFile(deadLetters)
 		require.NoError(t, err)
 		assert.Empty(t, dead)
@@ -133,11 +133,11 @@ func TestATitleAndARaggedRowAreNamed(t *testing.T) {
 	t.Parallel()
 	server := standIn(t, queuetest.Behaviour{})
 	run := command{config: stream(csvInput(writeFile(t, "a.csv", "Staff list\n\nname,age\nalice,30\n")), outputTo(server))}.run(t, 1)
-	assert.Contains(t, run.stderr.String(), "line 1 looks like a title above the header")
+	assert.Contains(t, run.stderr.String(), "line 1 looks like a title")
 	assert.Empty(t, server.Texts())
 
 	run = command{config: stream(csvInput(writeFile(t, "b.csv", "name,age\nalice,30\nbob\ncy,5\n")), outputTo(server, "format: text"))}.run(t, 1)
-	assert.Contains(t, run.stderr.String(), "b.csv line 3: columns_differ: the row is ragged")
+	assert.Contains(t, run.stderr.String(), "b.csv line 3: columns_differ: the row has 1 cell, but the header has 2")
 	assert.ElementsMatch(t, []string{"alice,30", "cy,5"}, server.Texts())
 }
 
@@ -159,7 +159,7 @@ func TestNoProcessorCanHideOrMisreadAFlawedCSVRow(t *testing.T) {
 	output := "{fallback: [" + outputTo(standIn(t, queuetest.Behaviour{})) + ", {stdout: {}}]}"
 	config := stream(csvInput(writeFile(t, "a.csv", table)), output, "pipeline: {processors: [{mapping: 'root.name = this.name'}]}")
 	kept := command{config: config, flags: []string{"--log.level", "off"}}.run(t, 0).stdout.String()
-	assert.ElementsMatch(t, []string{"bo,Z\xfcrich,on", `Doe," Jo",Rome,on`, "cy,on", ""}, strings.Split(kept, "\n"))
+	assert.ElementsMatch(t, []string{"bo,Z\xfcrich,on", "Doe, Jo,Rome,on", "cy,on", ""}, strings.Split(kept, "\n"))
 }
 
 func TestDeleteOnFinishKeepsAFileWithAnyRowNotStored(t *testing.T) {
@@ -199,9 +199,9 @@ func TestTheEnginesFieldsAndMetadata(t *testing.T) {
 	t.Parallel()
 	path := writeFile(t, "rows[1].txt", "a,b\n\n1,2")
 	for input, want := range map[string]string{
-		fileInput(path):                                  "a,b 1\n1,2 3\n",
-		fileInput(path, "codec: all-bytes"):              "a,b\n\n1,2 1\n",
-		fileInput(path, "scanner: {chunker: {size: 5}}"): "a,b\n\n 1\n1,2 2\n",
+		fileInput(path): "a,b 1\n1,2 3\n",
+		fileInput(path, "scanner: {to_the_end: {}}"):                                     "a,b\n\n1,2 1\n",
+		fileInput(path, "scanner: {chunker: {size: 5}}"):                                 "a,b\n\n 1\n1,2 2\n",
 		csvInput(path, "parse_header_row: false", `delimiter: ","`, "lazy_quotes: true"): "[\"a\",\"b\"] 1\n[\"1\",\"2\"] 3\n",
 	} {
 		mapping := fmt.Sprintf(`pipeline: {threads: 1, processors: [{mapping: 'root = if @path == %q && @mod_time.ts_unix() == @mod_time_unix { "%%s %%d".format(content(), @line) }'}]}`, path)

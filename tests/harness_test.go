@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -30,7 +31,7 @@ import (
 )
 
 // patience bounds every wait. It only keeps a broken build from hanging, and measures nothing.
-const patience = 3 * time.Minute
+const patience = 90 * time.Second
 
 var (
 	// binary has the race detector if the tests do. plainBinary never has, for the largest inputs.
@@ -95,8 +96,12 @@ type command struct {
 	// verb is "run" by default.
 	verb string
 	// config is the text of one, or the path of one.
-	config  string
-	flags   []string
+	config string
+	flags  []string
+	// args, if set, is the whole command line, for a command that takes no config.
+	args []string
+	// stdout, if set, takes the place of the captured one.
+	stdout  io.Writer
 	env     []string
 	stdin   io.Reader
 	program string
@@ -116,7 +121,7 @@ func (c command) start(t *testing.T) *process {
 	t.Helper()
 	p := &process{t: t, exited: make(chan struct{}), address: freeAddress(t)}
 	path := c.config
-	if !strings.HasSuffix(path, ".yaml") {
+	if c.args == nil && !strings.HasSuffix(path, ".yaml") {
 		path = writeFile(t, "stream.yaml", c.config)
 	}
 	args := append([]string{cmp.Or(c.verb, "run")}, c.flags...)
@@ -124,9 +129,16 @@ func (c command) start(t *testing.T) *process {
 		args = append(args, "--set", "http.address="+p.address)
 	}
 
+	if args = append(args, path); c.args != nil {
+		args = c.args
+	}
+
 	ctx, cancel := context.WithTimeout(context.Background(), 2*patience)
-	p.cmd = exec.CommandContext(ctx, cmp.Or(c.program, binary), append(args, path)...)
+	p.cmd = exec.CommandContext(ctx, cmp.Or(c.program, binary), args...)
 	p.cmd.Dir, p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = "..", c.stdin, &p.stdout, &p.stderr
+	if c.stdout != nil {
+		p.cmd.Stdout = c.stdout
+	}
 	// Nothing is inherited, so that no credential or proxy of the machine takes part.
 	p.cmd.Env = append([]string{"SSL_CERT_FILE=" + certificate.CertFile, "GORACE=atexit_sleep_ms=0"}, c.env...)
 	require.NoError(t, p.cmd.Start())
@@ -162,11 +174,37 @@ func (p *process) signal(signal os.Signal) *process {
 	// The engine starts to catch signals a moment after it mounts /ready, and gives no sign of it.
 	until(p.t, func() bool {
 		_, body := p.get("/ready")
-		return strings.Contains(body, "statuses")
+		return strings.Contains(body, "statuses") || p.hasExited()
 	})
 	time.Sleep(250 * time.Millisecond)
-	require.NoError(p.t, p.cmd.Process.Signal(signal))
+	if err := p.cmd.Process.Signal(signal); !errors.Is(err, os.ErrProcessDone) {
+		require.NoError(p.t, err)
+	}
 	return p
+}
+
+// kill ends the process with no warning, if it has not ended by itself.
+func (p *process) kill() {
+	_ = p.cmd.Process.Kill()
+	<-p.exited
+}
+
+func (p *process) hasExited() bool {
+	select {
+	case <-p.exited:
+		return true
+	default:
+		return false
+	}
+}
+
+// peakMegabytes returns the most memory that a running process has had so far.
+func (p *process) peakMegabytes() int {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.cmd.Process.Pid))
+	require.NoError(p.t, err)
+	kilobytes, err := strconv.Atoi(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]))
+	require.NoError(p.t, err)
+	return kilobytes / 1000
 }
 
 func (p *process) output() string { return p.stdout.String() + p.stderr.String() }
@@ -174,14 +212,7 @@ func (p *process) output() string { return p.stdout.String() + p.stderr.String()
 // says waits until the process has printed the text.
 func (p *process) says(text string) {
 	p.t.Helper()
-	until(p.t, func() bool {
-		select {
-		case <-p.exited:
-			return true
-		default:
-			return strings.Contains(p.output(), text)
-		}
-	})
+	until(p.t, func() bool { return p.hasExited() || strings.Contains(p.output(), text) })
 	require.Contains(p.t, p.output(), text)
 }
 
@@ -250,87 +281,4 @@ func receive(t *testing.T, queue queuetest.Queue) []string {
 	texts, err := queue.Receive(t.Context())
 	require.NoError(t, err)
 	return texts
-}
-
-// The functions below write YAML in flow style, which nests without indentation.
-
-func stream(input, output string, more ...string) string {
-	return fmt.Sprintf("input: %s\noutput: %s\n%s", input, output, strings.Join(more, "\n"))
-}
-
-func fileInput(path string, fields ...string) string {
-	return fmt.Sprintf("{file: {paths: [%q], %s}}", path, strings.Join(fields, ", "))
-}
-
-func fileOf(t *testing.T, rows ...string) string {
-	return fileInput(writeFile(t, "rows.jsonl", lines(rows)))
-}
-
-const stdinInput = "{stdin: {}}"
-
-func outputWith(queue, credential string, fields ...string) string {
-	return fmt.Sprintf("{azure_queue_storage_seatunnel: {queue_name: %s, %s, %s}}", queue, credential, strings.Join(fields, ", "))
-}
-
-func outputTo(server *queuetest.StandIn, fields ...string) string {
-	return outputWith("events", byConnectionString(server.Account), fields...)
-}
-
-func byConnectionString(account queuetest.Account) string {
-	return fmt.Sprintf("authentication_type: connection_string, connection_string: %q", account.ConnectionString())
-}
-
-func byKey(endpoint, key string) string {
-	return fmt.Sprintf("authentication_type: shared_key, endpoint: %q, account_name: %s, account_key: %q", endpoint, queuetest.AccountName, key)
-}
-
-func bySAS(endpoint, token string) string {
-	return fmt.Sprintf("authentication_type: sas_token, endpoint: %q, sas_token: %q", endpoint, token)
-}
-
-func sasFor(queue, permissions string) string {
-	return queuetest.SAS(queue, permissions, time.Now().Add(time.Hour))
-}
-
-func lines(rows []string) string { return strings.Join(rows, "\n") + "\n" }
-
-func rowOfSize(id, size int) string {
-	row := fmt.Sprintf(`{"id":%d,"pad":"`, id)
-	return row + strings.Repeat("x", max(0, size-len(row)-2)) + `"}`
-}
-
-func numbered(count int) []string {
-	rows := make([]string, count)
-	for i := range rows {
-		rows[i] = rowOfSize(i, 0)
-	}
-	return rows
-}
-
-// requireSameRows compares in any order, in less than quadratic time, and prints little on failure.
-func requireSameRows(t *testing.T, want, got []string) {
-	t.Helper()
-	want, got = slices.Sorted(slices.Values(want)), slices.Sorted(slices.Values(got))
-	for i := range min(len(want), len(got)) {
-		require.True(t, want[i] == got[i], "of %d rows wanted and %d found, number %d is %.80q, not %.80q", len(want), len(got), i, got[i], want[i]) //nolint:testifylint // Equal would print both whole
-	}
-	require.Equal(t, len(want), len(got)) //nolint:testifylint // Len would print every row
-}
-
-// answered returns the stored texts whose 201 reached the client.
-func answered(server *queuetest.StandIn) (texts []string) {
-	for _, entry := range server.Ledger() {
-		if !entry.ReplyLost {
-			texts = append(texts, entry.Text)
-		}
-	}
-	return texts
-}
-
-// mixedFaults spoils about the given share of the sends.
-func mixedFaults(share float64) map[queuetest.Fault]float64 {
-	return map[queuetest.Fault]float64{
-		queuetest.Busy: share / 4, queuetest.InternalError: share / 4,
-		queuetest.ResetBefore: share / 4, queuetest.ResetAfter: share / 4,
-	}
 }

@@ -84,7 +84,7 @@ func (b *broker) commits(total int) {
 }
 
 func (b *broker) input(fields ...string) string {
-	return fmt.Sprintf("{redpanda: {seed_brokers: [%q], topics: [%s], consumer_group: %s, commit_period: 100ms, %s}}", b.address, topic, group, strings.Join(fields, ", "))
+	return fmt.Sprintf("{redpanda: {seed_brokers: [%q], topics: [%s], consumer_group: %s, commit_period: 100ms, session_timeout: 6s, %s}}", b.address, topic, group, strings.Join(fields, ", "))
 }
 
 func (b *broker) production(server *queuetest.StandIn, deadLetters string, flags ...string) command {
@@ -192,7 +192,7 @@ func TestNoOffsetMovesWhileTheQueueIsDown(t *testing.T) {
 		}
 		b.produce(3, rows...)
 		server := standIn(t, queuetest.Behaviour{Faults: map[queuetest.Fault]float64{queuetest.InternalError: 1}})
-		mover := b.production(server, deadLetters, "--set", "output.fallback.0.azure_queue_storage_seatunnel.operation_timeout_ms=100", "--log.level", "off")
+		mover := b.production(server, deadLetters, "--set", "output.azure_queue_storage_seatunnel.operation_timeout_ms=100", "--log.level", "off")
 		mover.program, mover.env = plainBinary, append(mover.env, traceGC)
 		running := mover.start(t)
 		until(t, func() bool { return running.scrape()["azure_queue_rows_rejected"] > 4000 })
@@ -236,8 +236,8 @@ func TestTheProductionConfig(t *testing.T) {
 
 	dead, err := os.ReadFile(deadLetters)
 	require.NoError(t, err)
-	assert.Regexp(t, `\{"error":"processor_failed: .*"offset":301,"partition":0,"row":"oops","topic":"rows"\}`, string(dead))
-	assert.Regexp(t, `\{"error":"invalid_utf8: .*"offset":302`, string(dead))
+	assert.Regexp(t, `\{"code":"processor_failed","error":"processor_failed: failed assignment .*"kafka_offset":301,.*"row":"oops"\}`, string(dead))
+	assert.Regexp(t, `"error":"invalid_utf8: .*"kafka_offset":302.*"row_base64":`, string(dead))
 }
 
 func TestKeysAndHeadersReachMetadata(t *testing.T) {
@@ -261,7 +261,7 @@ func TestOnePartitionFillsTheSlots(t *testing.T) {
 		running := command{program: plainBinary, config: stream(b.input(fields), outputTo(server), "metrics: {prometheus: {use_histogram_timing: true}}")}.start(t)
 		b.commits(400)
 		assert.Equal(t, 100, server.Stats().MostInFlight)
-		assert.Equal(t, fields == "", running.scrape()["output_latency_ns"] > 100, "one timing for each batch")
+		assert.Equal(t, 400, int(running.scrape()["azure_queue_send_latency_ns"]))
 	}
 }
 

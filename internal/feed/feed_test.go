@@ -2,8 +2,8 @@ package feed
 
 import (
 	"context"
-	"errors"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -13,88 +13,115 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/azqueueconnect/azqueue-connect/internal/fault"
+	"github.com/azqueueconnect/azqueue-connect/internal/ledger"
 )
 
-// ledger replays all but a row's own faults, and notes each fate.
-type ledger map[string]string
+var errOutage, errBadRow = fault.New(fault.Timeout, "down"), fault.New(fault.NotJSON, "bad")
 
-func (ledger) Wanted(tag string) bool { return tag != "unwanted" }
+type tag string
 
-func (l ledger) Settle(tag string, err error, _ int) bool {
-	if err == nil {
-		l[tag] = "ok"
-		return false
-	}
-	l[tag] = string(fault.CodeOf(err))
-	return fault.KindOf(err) != fault.Row
+func (t tag) String() string { return string(t) }
+
+// rig is an input that replays all but a row's own faults, with its feed.
+type rig struct {
+	*Feed[tag]
+	t      *testing.T
+	source *ledger.Source
+	mu     sync.Mutex
+	fates  map[tag]ledger.Fate
 }
 
-func rowsOf(tags ...string) (rows []Row[string]) {
-	for _, tag := range tags {
-		rows = append(rows, Row[string]{service.NewMessage([]byte(tag)), tag})
-	}
-	return rows
+func newRig(t *testing.T) *rig {
+	account := ledger.Of(service.MockResources())
+	r := &rig{t: t, source: account.NewEndless(), fates: map[tag]ledger.Fate{}}
+	r.Feed = New(account, r)
+	return r
 }
 
-func next(t *testing.T, f *Feed[string], want string) (service.MessageBatch, func(error)) {
-	t.Helper()
-	batch, ack, err := f.Next(t.Context())
-	require.NoError(t, err)
+func (*rig) Wanted(t tag) bool { return t != "unwanted" }
+
+func (*rig) Failed(_ tag, err error, _ int) ledger.Fate {
+	if fault.KindOf(err) == fault.Row {
+		return ledger.Rejected
+	}
+	return ledger.Pending
+}
+
+func (r *rig) Settled(t tag, fate ledger.Fate) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.fates[t] = fate
+}
+
+func (r *rig) offer(ctx context.Context, names ...string) error {
+	var rows []Row[tag]
+	for _, name := range names {
+		rows = append(rows, Row[tag]{service.NewMessage([]byte(name)), tag(name)})
+	}
+	return r.Offer(ctx, r.source, rows)
+}
+
+func (r *rig) next(want string) (service.MessageBatch, func(error)) {
+	r.t.Helper()
+	batch, ack, err := r.Next(r.t.Context())
+	require.NoError(r.t, err)
 	var contents []string
 	for _, message := range batch {
 		content, _ := message.AsBytes()
 		contents = append(contents, string(content))
 	}
-	require.Equal(t, want, strings.Join(contents, " "))
-	return batch, func(err error) { require.NoError(t, ack(t.Context(), err)) }
+	require.Equal(r.t, want, strings.Join(contents, " "))
+	return batch, func(err error) { require.NoError(r.t, ack(r.t.Context(), err)) }
 }
 
 func TestOnlyTheRowsThatMayYetBeStoredAreReplayed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		fates := ledger{}
-		f := New(fates)
-		require.NoError(t, f.Offer(t.Context(), rowsOf("stored", "bad", "unwanted", "late", "merged")))
-		f.End()
-
-		batch, ack := next(t, f, "stored bad late merged")
-		batch[2].SetBytes([]byte("changed by a processor"))
-		ack(service.NewBatchError(batch[:3], errors.New("headline")).Failed(1, fault.New(fault.NotJSON, "")).Failed(2, errors.New("timeout: as text, from reject")))
-		assert.Equal(t, ledger{"stored": "ok", "bad": "not_json", "late": "timeout"}, fates)
-
-		_, ack = next(t, f, "late merged")
+		r := newRig(t)
+		require.NoError(t, r.offer(t.Context(), "stored", "bad", "late", "unwanted"))
+		r.End()
+		batch, ack := r.next("stored bad late")
+		ledger.TicketOf(batch[0]).Delivered(ledger.Stored)
+		ledger.TicketOf(batch[1]).Failed(errBadRow)
+		ledger.TicketOf(batch[2]).Failed(errOutage)
+		ack(service.NewBatchError(batch, errOutage).Failed(1, errBadRow).Failed(2, errOutage))
+		_, ack = r.next("late")
 		ack(nil)
-		assert.Equal(t, ledger{"stored": "ok", "bad": "not_json", "late": "ok", "merged": "ok"}, fates)
-		_, _, err := f.Next(t.Context())
+
+		_, _, err := r.Next(t.Context())
+		require.ErrorIs(t, err, service.ErrEndOfInput)
+		assert.Equal(t, map[tag]ledger.Fate{"stored": ledger.Stored, "bad": ledger.Rejected, "late": ledger.Elsewhere, "unwanted": ledger.Released}, r.fates)
+	})
+}
+
+func TestAnOutageIsTriedAboutOnceASecond(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t)
+		for range 100 {
+			require.NoError(t, r.offer(t.Context(), "row"))
+		}
+		tries := 0
+		for began := time.Now(); time.Since(began) < time.Minute; tries++ {
+			_, ack := r.next("row")
+			ack(errOutage)
+		}
+		assert.InDelta(t, 60, tries, 3)
+		r.Drain()
+		time.Sleep(time.Minute)
+		r.End()
+		_, _, err := r.Next(t.Context())
 		assert.ErrorIs(t, err, service.ErrEndOfInput)
 	})
 }
 
-func TestOnlyAWrongDestinationHoldsNewRowsBack(t *testing.T) {
-	for code, want := range map[fault.Code][]string{fault.Timeout: {"second", "first"}, fault.AuthFailed: {"first", "second"}} {
-		synctest.Test(t, func(t *testing.T) {
-			f := New(ledger{})
-			require.NoError(t, f.Offer(t.Context(), rowsOf("first")))
-			require.NoError(t, f.Offer(t.Context(), rowsOf("second")))
-			_, ack := next(t, f, "first")
-			ack(fault.New(code, ""))
-			for _, row := range want {
-				_, ack = next(t, f, row)
-				ack(nil)
-			}
-		})
-	}
-}
-
-func TestTheWindow(t *testing.T) {
-	for _, elastic := range []bool{false, true} {
-		synctest.Test(t, func(t *testing.T) {
-			f := New(ledger{})
-			f.Elastic = elastic
-			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-			defer cancel()
-			go func() { _, _, _ = f.Next(ctx) }()
-			err := f.Offer(ctx, rowsOf(strings.Repeat("x", window)))
-			assert.Equal(t, elastic, err == nil, "only an elastic window makes room while nothing settles")
-		})
-	}
+func TestTheWindowHoldsTheReaderBack(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, large := newRig(t), strings.Repeat("x", Window)
+		done := make(chan error, 1)
+		go func() { done <- r.offer(t.Context(), large) }()
+		_, ack := r.next(large)
+		synctest.Wait()
+		require.Empty(t, done)
+		ack(nil)
+		assert.NoError(t, <-done)
+	})
 }

@@ -8,11 +8,13 @@ package files
 import (
 	"encoding/json/v2"
 	"errors"
+	"math"
 	"os"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/azqueueconnect/azqueue-connect/internal/catalog"
+	"github.com/azqueueconnect/azqueue-connect/internal/options"
 	"github.com/azqueueconnect/azqueue-connect/internal/scan"
 )
 
@@ -45,9 +47,15 @@ func Register(env *service.Environment) error {
 }
 
 func register(env *service.Environment, build func(config, *service.Resources) service.BatchInput) error {
-	add := func(name string, spec *service.ConfigSpec, parse func(*service.ParsedConfig) (config, error)) error {
+	add := func(name string, spec *service.ConfigSpec, parse func(*options.Reader) config) error {
+		spec = options.Linted(spec, "lint_"+name+"_input", parse, map[string]string{
+			"codec": "use scanner in its place, as in scanner: {csv: {}}", "max_buffer": "set max_buffer_size in the lines scanner",
+		})
 		return env.RegisterBatchInput(name, spec, func(parsed *service.ParsedConfig, resources *service.Resources) (service.BatchInput, error) {
-			config, err := parse(parsed)
+			config, err := options.Read(parsed, parse)
+			if err == nil && config.open == nil {
+				config.open, err = openScanner(parsed)
+			}
 			if err != nil {
 				return nil, err
 			}
@@ -55,8 +63,8 @@ func register(env *service.Environment, build func(config, *service.Resources) s
 		})
 	}
 	return errors.Join(
-		add("file", commonSpec("Reads rows from files.").Fields(pathFields()...).Field(scannerField()), parseScanned),
-		add("stdin", commonSpec("Reads rows from standard input.").Field(scannerField()), parseScanned),
+		add("file", commonSpec("Reads rows from files.").Fields(pathFields()...).Field(scannerField()), parseCommon),
+		add("stdin", commonSpec("Reads rows from standard input.").Field(scannerField()), parseCommon),
 		add("csv", csvSpec(), parseCSV),
 	)
 }
@@ -87,22 +95,20 @@ func pathFields() []*service.ConfigField {
 	}
 }
 
-func parseCommon(parsed *service.ParsedConfig) (c config, err error) {
-	c.batchCount, c.isStdin = 1, !parsed.Contains(fieldPaths)
-	if c.replay, err = parsed.FieldBool(service.AutoRetryNacksToggleFieldName); err != nil || c.isStdin {
-		return c, err
+func parseCommon(r *options.Reader) config {
+	c := config{batchCount: 1, isStdin: !r.Has(fieldPaths), replay: r.Get(r.FieldBool, service.AutoRetryNacksToggleFieldName)}
+	if c.isStdin {
+		return c
 	}
-	if c.paths, err = parsed.FieldStringList(fieldPaths); err != nil {
-		return c, err
+	c.paths, c.deleteOnFinish = r.Get(r.FieldStringList, fieldPaths), r.Get(r.FieldBool, fieldDeleteOnFinish)
+	if r.Has(fieldCheckpoint) {
+		var err error
+		c.settings, err = cuttingSettings(r.ParsedConfig)
+		if c.checkpoint = r.Text(fieldCheckpoint, "example"); r.Keep(err) && c.checkpoint == "" {
+			r.Fail(fieldCheckpoint, "is blank; name a file, or remove the field")
+		}
 	}
-	if c.deleteOnFinish, err = parsed.FieldBool(fieldDeleteOnFinish); err != nil || !parsed.Contains(fieldCheckpoint) {
-		return c, err
-	}
-	if c.checkpoint, err = parsed.FieldString(fieldCheckpoint); err != nil || c.checkpoint == "" {
-		return c, errors.New(fieldCheckpoint + ": is blank; name a file, or remove the field")
-	}
-	c.settings, err = cuttingSettings(parsed)
-	return c, err
+	return c
 }
 
 // cuttingSettings returns, each as JSON, the fields that decide which row has which number.
@@ -132,37 +138,21 @@ func scannerField() *service.ConfigField {
 	return service.NewScannerField(fieldScanner).Description("How the bytes are cut into rows.").Default(map[string]any{"lines": map[string]any{}})
 }
 
-func parseScanned(parsed *service.ParsedConfig) (config, error) {
-	c, err := parseCommon(parsed)
-	if err != nil {
-		return c, err
-	}
+func openScanner(parsed *service.ParsedConfig) (openFunc, error) {
 	creator, err := parsed.FieldScanner(fieldScanner)
 	if err != nil {
-		return c, err
+		return nil, err
 	}
-	c.open = opener(creator.Create)
-	return c, nil
+	return opener(creator.Create), nil
 }
 
 func csvSpec() *service.ConfigSpec {
 	return commonSpec("Reads rows from CSV files.").Fields(pathFields()...).Fields(scan.CSVFields()...).
-		Field(service.NewIntField(fieldBatchCount).
-			Description("The number of rows in each batch. A batch ends early at about 16 MiB.").
-			LintRule(`root = if this < 1 { "batch_count: must be at least 1" }`).
-			Advanced().Default(1))
+		Field(service.NewIntField(fieldBatchCount).Description("The number of rows in each batch. A batch ends early at about 16 MiB.").Advanced().Default(1))
 }
 
-func parseCSV(parsed *service.ParsedConfig) (config, error) {
-	c, err := parseCommon(parsed)
-	if err != nil {
-		return c, err
-	}
-	creator, err := scan.ParseCSV(parsed)
-	if err != nil {
-		return c, err
-	}
-	c.open = opener(creator.Create)
-	c.batchCount, err = parsed.FieldInt(fieldBatchCount)
-	return c, err
+func parseCSV(r *options.Reader) config {
+	c := parseCommon(r)
+	c.open, c.batchCount = opener(scan.ParseCSV(r).Create), r.Positive(fieldBatchCount, math.MaxInt32)
+	return c
 }

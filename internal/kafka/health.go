@@ -14,6 +14,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/azqueueconnect/azqueue-connect/internal/catalog"
+	"github.com/azqueueconnect/azqueue-connect/internal/fault"
 )
 
 const (
@@ -42,6 +45,27 @@ func (h *health) probe(ctx context.Context) error {
 	return nil
 }
 
+// Check implements catalog.Target.
+func (h *health) Check(ctx context.Context) ([]catalog.Finding, error) {
+	brokers, topics := "reachable", "exist"
+	err := h.checkTopics(ctx)
+	if errors.Is(err, errTopic) {
+		topics = "not usable"
+	} else if err != nil {
+		brokers, topics = "not usable", "unknown"
+	}
+	return []catalog.Finding{{Subject: "brokers", State: brokers}, {Subject: "topics", State: topics}}, err
+}
+
+func (h *health) String() string {
+	return fmt.Sprintf("Kafka %s, topics %s", strings.Join(h.config.brokers, ", "), strings.Join(h.config.topics, ", "))
+}
+
+// Close implements catalog.Target. Each check has closed its own client.
+func (*health) Close() {}
+
+var errTopic = errors.New("topic")
+
 func (h *health) checkTopics(ctx context.Context) error {
 	// A client of its own, since one that consumes joins the group at once.
 	client, err := kgo.NewClient(append([]kgo.Opt{kgo.RequestRetries(len(h.config.brokers))}, h.config.connection...)...)
@@ -64,15 +88,18 @@ func (h *health) checkTopics(ctx context.Context) error {
 		switch err := kerr.ErrorForCode(topic.ErrorCode); {
 		case err == nil || topic.Topic == nil:
 		case errors.Is(err, kerr.UnknownTopicOrPartition):
-			return fmt.Errorf("topic %q does not exist; create it, or mend topics", *topic.Topic)
+			return fmt.Errorf("%w %q does not exist; create it, or mend topics", errTopic, *topic.Topic)
 		case !kerr.IsRetriable(err):
-			return fmt.Errorf("topic %q cannot be read: %w", *topic.Topic, err)
+			return fmt.Errorf("%w %q cannot be read: %w", errTopic, *topic.Topic, err)
 		}
 	}
 	return nil
 }
 
 func (h *health) describeConnection(brokers string, err error) error {
+	if fault.CodeOf(err) != "" {
+		return fmt.Errorf("broker %s was not signed in to: %w", brokers, err)
+	}
 	if errors.Is(err, kerr.SaslAuthenticationFailed) || errors.Is(err, kerr.UnsupportedSaslMechanism) {
 		return fmt.Errorf("broker %s refused the SASL login; check sasl's mechanism, username and password: %w", brokers, err)
 	}
@@ -97,28 +124,6 @@ func (h *health) fetchFailed(topic string, err error) {
 	} else {
 		h.say("topic "+topic, "Kafka topic %q: %v", topic, err)
 	}
-}
-
-func (h *health) committed(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, reply *kmsg.OffsetCommitResponse, err error) {
-	// A rebalance commits for itself.
-	if err = commitError(reply, err); err != nil && !errors.Is(err, context.Canceled) && !errors.Is(err, kerr.RebalanceInProgress) {
-		h.commitFailed(err)
-	}
-}
-
-// commitError returns the request's error, or else the first partition's.
-func commitError(reply *kmsg.OffsetCommitResponse, err error) error {
-	if err != nil {
-		return err
-	}
-	for _, topic := range reply.Topics {
-		for _, p := range topic.Partitions {
-			if err := kerr.ErrorForCode(p.ErrorCode); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }
 
 func (h *health) commitFailed(err error) {

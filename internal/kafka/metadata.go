@@ -5,6 +5,8 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/azqueueconnect/azqueue-connect/internal/options"
 )
 
 func newMessage(r *kgo.Record) *service.Message {
@@ -30,10 +32,10 @@ func describe(message *service.Message, r *kgo.Record) {
 // pretend returns a function that gives messages the metadata of successive
 // records in the input's first topic, so that a preview's mappings can read it.
 func pretend(parsed *service.ParsedConfig) (func(*service.Message), error) {
-	topics, err := commaList(parsed, fieldTopics)
+	c, err := options.Read(parsed, parse)
 	var offset int64
 	return func(message *service.Message) {
-		describe(message, &kgo.Record{Topic: topics[0], Offset: offset, Timestamp: time.Now(), Value: []byte{}})
+		describe(message, &kgo.Record{Topic: c.topics[0], Offset: offset, Timestamp: time.Now(), Value: []byte{}})
 		offset++
 	}, err
 }

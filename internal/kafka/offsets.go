@@ -1,9 +1,9 @@
 package kafka
 
 import (
-	"container/list"
-	"context"
-	"fmt"
+	"maps"
+	"slices"
+	"strconv"
 	"sync"
 	"time"
 
@@ -18,84 +18,149 @@ import (
 // remindInterval is how often a paused partition is reported again.
 const remindInterval = 30 * time.Second
 
-// offsets knows which records are under way, and marks for commit the offset of
-// each partition's first unacknowledged one.
+// metrics are the input's own.
+type metrics struct {
+	paused, lag *service.MetricGauge
+	lost        *service.MetricCounter
+}
+
+func newMetrics(m *service.Metrics) metrics {
+	all := metrics{paused: m.NewGauge("redpanda_partitions_paused"), lag: m.NewGauge("redpanda_lag", "topic", "partition"), lost: m.NewCounter("redpanda_records_lost")}
+	all.paused.Set(0)
+	all.lost.Incr(0)
+	return all
+}
+
+// offsets knows which records are under way, and so each partition's first unacknowledged
+// one, which is what may be committed. The lock guards the partitions and all that is in them.
 type offsets struct {
-	config config
-	log    *service.Logger
-	paused *service.MetricGauge
-	client *kgo.Client
+	config  config
+	log     *service.Logger
+	metrics metrics
+	client  *kgo.Client
 
 	mu         sync.Mutex
 	partitions map[partitionID]*partition
 }
 
-type partitionID struct {
-	topic  string
-	number int32
-}
-
-func (id partitionID) asMap() map[string][]int32 { return map[string][]int32{id.topic: {id.number}} }
-
-// partition is the state of one assignment. A partition that is revoked and
-// comes back gets a new one, so that late acknowledgements change nothing.
-type partition struct {
-	partitionID
-	// unacknowledged holds *record in the order of their offsets.
-	unacknowledged list.List
-	// end is the position after the last record tracked.
-	end kgo.EpochOffset
-	// bad is the first record that was rejected through its own fault.
-	bad    *record
-	badErr error
-
-	// A released partition takes no more records, and a forgotten one no acknowledgements.
-	released, forgotten bool
-	// drained closes once a released partition can advance no further.
-	drained chan struct{}
-}
-
-type record struct {
-	partition *partition
-	position  kgo.EpochOffset
-	element   *list.Element
-}
-
-func (r *record) String() string {
-	return fmt.Sprintf("topic %s partition %d offset %d", r.partition.topic, r.partition.number, r.position.Offset)
-}
-
-func newOffsets(config config, resources *service.Resources) *offsets {
-	o := &offsets{config: config, log: resources.Logger(), partitions: map[partitionID]*partition{}}
-	o.paused = resources.Metrics().NewGauge("redpanda_partitions_paused")
-	o.paused.Set(0)
-	return o
-}
-
-func (o *offsets) partition(topic string, number int32) *partition {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	id := partitionID{topic, number}
+// partition needs the lock.
+func (o *offsets) partition(id partitionID) *partition {
 	if o.partitions[id] == nil {
-		o.partitions[id] = &partition{partitionID: id, drained: make(chan struct{})}
+		o.partitions[id] = newPartition(id)
 	}
 	return o.partitions[id]
 }
 
-// track returns rows with their tags, or nil if the partition takes no more.
-func (o *offsets) track(p *partition, records []*kgo.Record) []feed.Row[*record] {
+// startAt takes the group's offset for a new assignment, which is negative if it has none.
+func (o *offsets) startAt(id partitionID, committed kgo.EpochOffset) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	p := o.partition(id)
+	p.end, p.committed, p.polled = committed, committed, committed.Offset
+}
+
+// poll returns the state that a poll's records belong to.
+func (o *offsets) poll(id partitionID, records []*kgo.Record) *partition {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	p := o.partition(id)
+	p.polled = records[len(records)-1].Offset + 1
+	return p
+}
+
+func (o *offsets) polledTo(id partitionID) int64 {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.partition(id).polled
+}
+
+// skipTo lets the commit pass records that are gone.
+func (o *offsets) skipTo(id partitionID, next kgo.EpochOffset) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	p := o.partition(id)
+	p.end, p.polled = next, next.Offset
+}
+
+// restart follows a log that was rewound. The rows of the old log that are under way are still sent.
+func (o *offsets) restart(id partitionID, next kgo.EpochOffset) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	old, fresh := o.partition(id), newPartition(id)
+	fresh.end, fresh.polled, fresh.released = next, next.Offset, old.released
+	o.partitions[id] = fresh
+	if old.bad != nil {
+		o.client.ResumeFetchPartitions(id.asMap())
+		o.countPaused()
+	}
+}
+
+// track returns a row with its tag for each record that is no transaction's marker.
+// It reports false if the partition takes no more.
+func (o *offsets) track(p *partition, records []*kgo.Record) (rows []feed.Row[*record], isTaken bool) {
+	rows = make([]feed.Row[*record], 0, len(records))
+	for _, r := range records {
+		if !r.Attrs.IsControl() {
+			rows = append(rows, feed.Row[*record]{Message: newMessage(r), Tag: &record{partition: p, position: kgo.EpochOffset{Epoch: r.LeaderEpoch, Offset: r.Offset}}})
+		}
+	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if p.released || p.bad != nil {
-		return nil
+		return nil, false
 	}
-	rows := make([]feed.Row[*record], len(records))
-	for i, r := range records {
-		tag := &record{partition: p, position: kgo.EpochOffset{Epoch: r.LeaderEpoch, Offset: r.Offset}}
-		tag.element, rows[i].Tag = p.unacknowledged.PushBack(tag), tag
-		p.end = kgo.EpochOffset{Epoch: r.LeaderEpoch, Offset: r.Offset + 1}
+	for _, row := range rows {
+		row.Tag.element = p.unacknowledged.PushBack(row.Tag)
 	}
-	return rows
+	last := records[len(records)-1]
+	p.end = kgo.EpochOffset{Epoch: last.LeaderEpoch, Offset: last.Offset + 1}
+	return rows, true
+}
+
+func (o *offsets) uncommitted() positions {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	due := positions{}
+	for id, p := range o.partitions {
+		if position := p.committable(); position.Offset >= 0 && position.Offset != p.committed.Offset {
+			due[id] = position
+		}
+	}
+	return due
+}
+
+func (o *offsets) markCommitted(done positions) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for id, position := range done {
+		if p := o.partitions[id]; p != nil {
+			p.committed = position
+		}
+	}
+}
+
+func (o *offsets) owned() []partitionID {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return slices.Collect(maps.Keys(o.partitions))
+}
+
+func (o *offsets) showLag(ends positions) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for id, end := range ends {
+		if p := o.partitions[id]; p != nil {
+			position := p.committable().Offset
+			if position < 0 {
+				position = end.Offset
+			}
+			o.setLag(id, max(0, end.Offset-position))
+		}
+	}
+}
+
+func (o *offsets) setLag(id partitionID, lag int64) {
+	o.metrics.lag.Set(lag, id.topic, strconv.Itoa(int(id.number)))
 }
 
 // Wanted implements feed.Input. Rows before a bad one are still sent, so that
@@ -135,29 +200,7 @@ func (o *offsets) Settled(tag *record, fate ledger.Fate) {
 		return
 	}
 
-	wasFirst := p.unacknowledged.Front() == tag.element
 	p.unacknowledged.Remove(tag.element)
-	if wasFirst {
-		o.client.MarkCommitOffsets(map[string]map[int32]kgo.EpochOffset{p.topic: {p.number: p.committable()}})
-	}
-}
-
-func (p *partition) committable() kgo.EpochOffset {
-	if first := p.unacknowledged.Front(); first != nil {
-		return first.Value.(*record).position
-	}
-	return p.end
-}
-
-func (p *partition) closeIfDrained() {
-	first := p.unacknowledged.Front()
-	if p.released && (first == nil || first.Value == p.bad) {
-		select {
-		case <-p.drained:
-		default:
-			close(p.drained)
-		}
-	}
 }
 
 func (o *offsets) pause(tag *record, err error) {
@@ -166,6 +209,11 @@ func (o *offsets) pause(tag *record, err error) {
 		return
 	}
 	p.bad, p.badErr = tag, err
+	// A row of a log that has been rewound since cannot hold the new one back.
+	if o.partitions[p.partitionID] != p {
+		o.log.Errorf("The row at %s is no longer in the log, and was not delivered: %v", tag, err)
+		return
+	}
 	o.client.PauseFetchPartitions(p.asMap())
 	o.countPaused()
 	o.reportPause(p)
@@ -178,29 +226,22 @@ func (o *offsets) countPaused() {
 			paused++
 		}
 	}
-	o.paused.Set(paused)
+	o.metrics.paused.Set(paused)
 }
 
 func (o *offsets) reportPause(p *partition) {
 	offset := p.bad.position.Offset
-	o.log.Errorf("Paused topic %s partition %d at offset %d: %v. To go on, restart with dead_letter on the output, or with a mapping that mends or deletes the row; or stop the group and set this partition's offset to %d",
-		p.topic, p.number, offset, p.badErr, offset+1)
+	o.log.Errorf("Paused %s at offset %d: %v. To go on, restart with dead_letter on the output, or with a mapping that mends or deletes the row; or stop the group and set this partition's offset to %d",
+		p, offset, p.badErr, offset+1)
 }
 
-func (o *offsets) remind(ctx context.Context) {
-	for {
-		select {
-		case <-time.After(remindInterval):
-		case <-ctx.Done():
-			return
+func (o *offsets) remind() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for _, p := range o.partitions {
+		if p.bad != nil {
+			o.reportPause(p)
 		}
-		o.mu.Lock()
-		for _, p := range o.partitions {
-			if p.bad != nil {
-				o.reportPause(p)
-			}
-		}
-		o.mu.Unlock()
 	}
 }
 
@@ -226,6 +267,8 @@ func (o *offsets) forget(partitions []*partition) {
 	for _, p := range partitions {
 		p.forgotten = true
 		delete(o.partitions, p.partitionID)
+		// The next owner reports it.
+		o.setLag(p.partitionID, 0)
 		// A pause would otherwise outlast the assignment, and silence the next one.
 		if p.bad != nil {
 			o.client.ResumeFetchPartitions(p.asMap())

@@ -1,5 +1,5 @@
-// Package options holds the fields that the queue input and output share, and the
-// one validation that both lint and start-up run.
+// Package options reads a component's config with one validation, which both lint and
+// start-up run. It also holds the fields that the queue input and output share.
 package options
 
 import (
@@ -27,6 +27,23 @@ func Read[Config any](parsed *service.ParsedConfig, parse func(*Reader) Config) 
 	r := &Reader{ParsedConfig: parsed}
 	config := parse(r)
 	return config, errors.Join(r.problems...)
+}
+
+// IsLinting reports whether the config is only being checked, and so may lack its variables' values.
+func (r *Reader) IsLinting() bool { return r.isLinting }
+
+// Each reads the objects of a list field, which may be absent.
+func (r *Reader) Each(field string, read func(*Reader)) {
+	if !r.Has(field) {
+		return
+	}
+	for _, parsed := range r.Get(r.FieldObjectList, field) {
+		entry := &Reader{ParsedConfig: parsed, isLinting: r.isLinting}
+		read(entry)
+		for _, problem := range entry.problems {
+			r.Keep(fmt.Errorf("%s: %w", field, problem))
+		}
+	}
 }
 
 // Keep notes an error that names its field, and reports whether there was none.
@@ -59,6 +76,14 @@ func (r *Reader) Text(field, example string) string {
 		return example
 	}
 	return text
+}
+
+// Optional returns a string field, or "" if it is absent.
+func (r *Reader) Optional(field string) string {
+	if !r.Has(field) {
+		return ""
+	}
+	return r.Get(r.FieldString, field)
 }
 
 // Choice returns one of the choices, in lowercase.

@@ -24,9 +24,7 @@ type option func(*Config)
 
 func text(c *Config)     { c.Format = Text }
 func raw(c *Config)      { c.Format = Raw }
-func encoded(c *Config)  { c.Base64 = true }
 func unquoted(c *Config) { c.Quote = false }
-func packed(c *Config)   { c.Pack = true }
 
 func delimiter(d string) option      { return func(c *Config) { c.Delimiter = d } }
 func columns(names ...string) option { return func(c *Config) { c.Columns = names } }
@@ -34,8 +32,12 @@ func typed(name, as string) option {
 	return func(c *Config) { c.ColumnTypes[name] = as }
 }
 
+func noted(name, format string) option {
+	return func(c *Config) { c.ColumnFormats[name] = format }
+}
+
 func with(options ...option) Config {
-	config := Config{Format: JSON, Delimiter: ",", Quote: true, ColumnTypes: map[string]string{}}
+	config := Config{Format: JSON, Delimiter: ",", Quote: true, ColumnTypes: map[string]string{}, ColumnFormats: map[string]string{}}
 	for _, apply := range options {
 		apply(&config)
 	}
@@ -51,13 +53,16 @@ func newTestEncoder(t require.TestingT, config Config) *Encoder {
 // outcome is a row's message, or "!" and the code that rejects it.
 func outcome(encoder *Encoder, row Row) string {
 	formatted, err := encoder.Format(row)
+	if err == nil {
+		err = encoder.Accept(formatted)
+	}
 	switch {
 	case errors.Is(err, ErrBlank):
 		return "!blank"
 	case err != nil:
 		return "!" + string(fault.CodeOf(err))
 	}
-	return string(encoder.Encode(formatted))
+	return string(formatted.Text)
 }
 
 func bytesRow(s string) Row { return Row{Bytes: []byte(s)} }
@@ -87,7 +92,7 @@ func TestRowsOfBytes(t *testing.T) {
 		{"two documents as text", with(text), `{"a":1} {`, "!not_json"},
 		{"a cut-off row", with(text), `{"a":[1,`, "!not_json"},
 		{"a trailing comma", with(text), `{"a":1,}`, "!not_json"},
-		{"Latin-1", with(encoded), "{\"a\":\"\xe9\"}", "!invalid_utf8"},
+		{"Latin-1", with(), "{\"a\":\"\xe9\"}", "!invalid_utf8"},
 		{"white space", with(), "\uFEFF \r\n", "!blank"},
 		{"the deepest row", with(), nested(1000), nested(1000)},
 		{"one level deeper", with(), nested(1001), "!too_deep"},
@@ -103,12 +108,10 @@ func TestRowsOfBytes(t *testing.T) {
 		{"text never quotes on request", with(text, unquoted), `["a,b","\"c"]`, `a,b,"c`},
 		{"text cannot spell half a character", with(text), `["\ud800"]`, "!invalid_utf8"},
 		{"text needs a field", with(text), `{}`, "!not_a_row"},
-		{"nested text needs base64", with(text), `{"a":[1,2]}`, "!illegal_character"},
-		{"U+FFFF needs base64", with(text), `["\uffff"]`, "!illegal_character"},
-		{"text nests six arrays", with(text, encoded), `{"a":[[[[[[1,2]]]]]]}`, "MQcy"},
-		{"text has no seventh separator", with(text, encoded), `{"a":[[[[[[[1,2]]]]]]]}`, "!too_deep"},
-		{"a map needs two separators", with(text, encoded), `{"a":[[[[[{"k":1}]]]]]}`, "!too_deep"},
-		{"a separator inside a nested value", with(text, encoded), `{"a":["x\u0002y"]}`, "!bad_value"},
+		{"text nests six arrays", with(text), `{"a":[[[[[[1,2]]]]]]}`, "1\x072"},
+		{"text has no seventh separator", with(text), `{"a":[[[[[[[1,2]]]]]]]}`, "!too_deep"},
+		{"a map needs two separators", with(text), `{"a":[[[[[{"k":1}]]]]]}`, "!too_deep"},
+		{"a separator inside a nested value", with(text), `{"a":["x\u0002y"]}`, "!bad_value"},
 
 		{"columns match loosely and keep their spelling", with(columns("Age", "name")), `{" NAME ":"al","age":3}`, `{"Age":3,"name":"al"}`},
 		{"an exact match wins", with(columns("a")), `{"A":1,"a":2}`, `{"a":2}`},
@@ -120,9 +123,7 @@ func TestRowsOfBytes(t *testing.T) {
 
 		{"raw keeps a BOM and spaces", with(raw), "\uFEFF ", "\uFEFF "},
 		{"raw skips nothing but emptiness", with(raw), "", "!blank"},
-		{"raw binary", with(raw), "\xff", "!invalid_utf8"},
-		{"raw binary in base64", with(raw, encoded), "\xff\x00", "/wA="},
-		{"a line feed in a packed row", with(raw, packed), "a\nb", "!bad_value"},
+		{"raw binary", with(raw), "\xff", "\xff"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			assert.Equal(t, c.want, outcome(newTestEncoder(t, c.config), bytesRow(c.row)))
@@ -165,41 +166,13 @@ func TestStructuredAndCSVRows(t *testing.T) {
 	}
 }
 
-func TestSizeLimits(t *testing.T) {
-	for _, c := range []struct {
-		name   string
-		config Config
-		most   int
-	}{
-		{"plain", with(), 65536},
-		{"base64", with(encoded), 49152},
-		{"packed, with room for the brackets", with(packed), 65534},
-		{"packed lines", with(raw, packed, encoded), 49152},
-	} {
-		t.Run(c.name, func(t *testing.T) {
-			row := func(size int) Row { return bytesRow(`{"a":"` + strings.Repeat("x", size-8) + `"}`) }
-			encoder := newTestEncoder(t, c.config)
-			formatted, err := encoder.Format(row(c.most))
-			require.NoError(t, err)
-			assert.True(t, encoder.NewPack().Add(formatted))
-			assert.Equal(t, "!too_large", outcome(encoder, row(c.most+1)))
-		})
-	}
-}
-
-func TestAnIllegalCharacterIsFoundAtAnyOffset(t *testing.T) {
-	for at := range 40 {
-		for _, illegal := range []string{"\x00", "\x1f", "\uFFFE"} {
-			assert.Equal(t, at, firstIllegal([]byte(strings.Repeat(" ", at)+illegal+strings.Repeat("~", 39-at))))
-		}
-	}
-}
-
 func TestTextColumnsNeverShift(t *testing.T) {
 	var notes notebook
 	encoder, err := NewEncoder(with(text), &notes)
 	require.NoError(t, err)
 	for _, step := range [][2]string{
+		{`{"x":"\ud800"}`, "!invalid_utf8"},
+		{`{"x":1,"x":2}`, "!columns_differ"},
 		{`{"a":1,"b":2}`, "1,2"},
 		{`{"b":2,"a":1}`, "!columns_differ"},
 		{`{"a":1}`, "!columns_differ"},
@@ -229,10 +202,12 @@ func TestErrorsSayWhereAndHoldNoContent(t *testing.T) {
 	}{
 		{with(), `{"secret": secret}`, "not_json: the row stops being JSON at byte 11;"},
 		{with(), "{\"secret\":1}\r{\"secret\":2}", "bare CR"},
-		{with(raw), "secret\x01", "illegal_character: XML cannot carry U+0001, at byte 6; set message_encoding: base64"},
-		{with(raw), "secret\xff", "invalid_utf8: byte 6 "},
 		{with(typed("n", "int")), `{"n":"secret"}`, `bad_value: column "n" (int): the value is not a number`},
 		{with(typed("n", "array<int>")), `{"n":"[secret"}`, `bad_value: column "n" (array): the value is not valid JSON`},
+		{with(), `{"secret":-Infinity}`, "NaN or Infinity"},
+		{with(), "\x00\x00\x00\x00\x07\xffsecret", "schema_registry_decode"},
+		{with(typed("n", "double")), `{"n":"NaN","secret":1}`, "NaN, which this type cannot hold; if it means null, list it in the csv input's null_values"},
+		{with(typed("n", "int")), `{"n":"1,000","secret":1}`, "column_formats"},
 		{with(), `[{"secret":1}]`, "json_array"},
 	} {
 		_, err := newTestEncoder(t, c.config).Format(bytesRow(c.row))
@@ -244,17 +219,24 @@ func TestErrorsSayWhereAndHoldNoContent(t *testing.T) {
 
 func TestBadConfigsNameTheField(t *testing.T) {
 	for want, config := range map[string]Config{
-		"field_delimiter: XML":              with(text, delimiter("\x01")),
-		"field_delimiter: must not":         with(delimiter("")),
-		"field_delimiter: a quote":          with(text, delimiter(`"`)),
-		"field_delimiter: with pack":        with(text, packed, delimiter("\n")),
-		"columns: format raw":               with(raw, columns("a")),
-		"column_types: format raw":          with(raw, typed("a", "int")),
-		`columns: "a" is listed twice`:      with(columns("a", "a")),
-		`columns: " " is not a name`:        with(columns(" ")),
-		`column_types: "b" is not one of`:   with(columns("a"), typed("b", "int")),
-		`column_types: "a" is given two`:    with(columns("a"), typed("a", "int"), typed("A", "int")),
-		`column_types: "a": "long" is not `: with(typed("a", "long")),
+		"field_delimiter: must not":                   with(delimiter("")),
+		"field_delimiter: a quote":                    with(text, delimiter(`"`)),
+		"columns: format raw":                         with(raw, columns("a")),
+		"column_types: format raw":                    with(raw, typed("a", "int")),
+		`columns: "a" is listed twice`:                with(columns("a", "a")),
+		`columns: " " is not a name`:                  with(columns(" ")),
+		`column_types: "b" is not one of`:             with(columns("a"), typed("b", "int")),
+		`column_types: "a" is given two`:              with(columns("a"), typed("a", "int"), typed("A", "int")),
+		`"strng" is not a type; did you mean string?`: with(typed("a", "strng")),
+		`did you mean int?`:                           with(typed("a", "integer")),
+		`column_formats: "a" has no type`:             with(noted("a", "excel")),
+		`only a number, date`:                         with(typed("a", "string"), noted("a", "excel")),
+		`a number's format is`:                        with(typed("a", "int"), noted("a", "1 234")),
+		`write a strftime pattern`:                    with(typed("a", "date"), noted("a", "dd/MM/yyyy")),
+		`needs a year, a month and a day`:             with(typed("a", "date"), noted("a", "%d/%M/%Y")),
+		`or as %I with %p`:                            with(typed("a", "timestamp"), noted("a", "%F %I:%M")),
+		`does not give its offset`:                    with(typed("a", "timestamp"), noted("a", "%F %T %Z")),
+		`the pattern needs %z`:                        with(typed("a", "timestamp_tz"), noted("a", "%F %T")),
 	} {
 		_, err := NewEncoder(config, nil)
 		assert.ErrorContains(t, err, want)

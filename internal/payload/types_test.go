@@ -16,10 +16,18 @@ func TestTypedValues(t *testing.T) {
 		{"string", `""`, "", `""`},
 		{"string", `" a "`, " a ", `" a "`},
 		{"string", `{"a": 1}`, `{"a":1}`, `"{\"a\":1}"`},
+		{"long", `"9007199254740993"`, "9007199254740993", "9007199254740993"},
+		{"byte", `128`, bad, bad},
+		{"boolean", `"Y"`, "true", "true"},
+		{"boolean", `0`, "false", "false"},
+		{"timestamp_tz", `"2024-03-09 07:05:00.25+01"`, "2024-03-09T07:05:00.25+01:00", `"2024-03-09T07:05:00.25+01:00"`},
+		{"timestamp_tz", `"9 Mar 2024 7:05 pm -0330"`, "2024-03-09T19:05:00-03:30", `"2024-03-09T19:05:00-03:30"`},
+		{"timestamp_tz", `"2024-03-09T07:05:00+00:00"`, "2024-03-09T07:05:00Z", `"2024-03-09T07:05:00Z"`},
+		{"timestamp_tz", `"2024-03-09T07:05:00"`, bad, bad},
 		{"null", `""`, "", "null"},
 		{"null", `1`, bad, bad},
 		{"boolean", `" TRUE "`, "true", "true"},
-		{"boolean", `"yes"`, bad, bad},
+		{"boolean", `"on"`, bad, bad},
 
 		{"INT", `" +007 "`, "7", "7"},
 		{"int", `" "`, "", "null"},
@@ -103,15 +111,53 @@ func TestTypedValues(t *testing.T) {
 	} {
 		t.Run(c.as+" "+c.value, func(t *testing.T) {
 			row := bytesRow(`{"v":` + c.value + `}`)
-			textEncoder := newTestEncoder(t, with(text, unquoted, encoded, typed("v", c.as)))
-			got := outcome(textEncoder, row)
-			if decoded, err := textEncoder.Decode([]byte(got)); err == nil {
-				got = string(decoded)
-			}
-			assert.Equal(t, c.asText, got)
-			got = outcome(newTestEncoder(t, with(typed("v", c.as))), row)
+			assert.Equal(t, c.asText, outcome(newTestEncoder(t, with(text, unquoted, typed("v", c.as))), row))
+			got := outcome(newTestEncoder(t, with(typed("v", c.as))), row)
 			assert.Equal(t, c.asJSON, strings.TrimSuffix(strings.TrimPrefix(got, `{"v":`), "}"))
 		})
+	}
+}
+
+func TestColumnFormats(t *testing.T) {
+	const bad = "!bad_value"
+	for _, c := range []struct{ as, format, value, want string }{
+		{"date", "%d/%m/%Y", `"03/04/2024"`, `"2024-04-03"`},
+		{"date", "%d/%m/%Y", `"1/5/2024"`, `"2024-05-01"`},
+		{"date", "%d/%m/%Y", `"31/04/2024"`, bad},
+		{"date", "%d/%m/%Y", `"29/02/2023"`, bad},
+		{"date", "%d/%m/%Y", `"03/04/24"`, bad},
+		{"date", "%d/%m/%Y", `"01/01/0001"`, `"0001-01-01"`},
+		{"date", "%d/%m/%Y", `""`, "null"},
+		{"date", "%Y%m%d", `20240309`, `"2024-03-09"`},
+		{"time", "%H.%M", `"7.05"`, `"07:05:00"`},
+		{"timestamp", "%m/%d/%y %I:%M %p", `"3/2/24 7:05 PM"`, `"2024-03-02T19:05:00"`},
+		{"timestamp", "%F %T%z", `"2024-03-09 07:05:00+0100"`, bad},
+		{"timestamp_tz", "%d.%m.%Y %T%z", `"09.03.2024 07:05:00+0100"`, `"2024-03-09T07:05:00+01:00"`},
+		{"date", "epoch_days", `-1`, `"1969-12-31"`},
+		{"timestamp", "epoch_micros", `9007199254740993`, `"2255-06-05T23:47:34.740993"`},
+		{"timestamp", "epoch_seconds", `"1709967900.123456789"`, `"2024-03-09T07:05:00.123456789"`},
+		{"timestamp", "epoch_millis", `-1`, `"1969-12-31T23:59:59.999"`},
+		{"timestamp", "epoch_seconds", `1709967900123`, bad},
+		{"timestamp", "epoch_seconds", `1e400`, bad},
+		{"timestamp_tz", "epoch_seconds", `0`, `"1970-01-01T00:00:00Z"`},
+		{"time", "epoch_micros", `25500000000`, `"07:05:00"`},
+		{"time", "epoch_seconds", `86400`, bad},
+		{"date", "epoch_millis", `1709967900123`, bad},
+		{"timestamp", "excel", `"45360.2951388889"`, `"2024-03-09T07:05:00"`},
+		{"date", "excel", `1`, `"1900-01-01"`},
+		{"date", "excel", `60`, bad},
+		{"date", "excel", `61`, `"1900-03-01"`},
+		{"time", "excel", `0.75`, `"18:00:00"`},
+		{"decimal(10,2)", "1.234,5", `"-1.171,50"`, `-1171.5`},
+		{"decimal(10,2)", "1.234,5", `"1.5"`, bad},
+		{"decimal(10,2)", "1.234,5", `1.5`, `1.5`},
+		{"int", "1.234,5", `"1.000"`, `1000`},
+		{"int", "1,234.5", `"12,34,567"`, `1234567`},
+		{"double", "1,234.5", `"0,123"`, bad},
+		{"double", "1,234.5", `"1,5"`, bad},
+	} {
+		got := outcome(newTestEncoder(t, with(typed("v", c.as), noted("v", c.format))), bytesRow(`{"v":`+c.value+`}`))
+		assert.Equal(t, c.want, strings.TrimSuffix(strings.TrimPrefix(got, `{"v":`), "}"), "%+v", c)
 	}
 }
 
@@ -155,6 +201,6 @@ func FuzzTypes(f *testing.F) {
 		if formatted, ok := formatOrReject(t, encoder, `{"v":`+value+`}`); ok {
 			require.True(t, json.Valid(formatted), "%s", formatted)
 		}
-		formatOrReject(t, newTestEncoder(t, with(text, encoded, typed("v", as))), `{"v":`+value+`}`)
+		formatOrReject(t, newTestEncoder(t, with(text, typed("v", as))), `{"v":`+value+`}`)
 	})
 }

@@ -2,6 +2,7 @@ package queue
 
 import (
 	"context"
+	"errors"
 	"net"
 	"net/url"
 	"strings"
@@ -17,6 +18,7 @@ import (
 
 	"github.com/azqueueconnect/azqueue-connect/internal/fault"
 	"github.com/azqueueconnect/azqueue-connect/internal/queuetest"
+	"github.com/azqueueconnect/azqueue-connect/internal/storage"
 )
 
 func TestMain(m *testing.M) {
@@ -25,9 +27,9 @@ func TestMain(m *testing.M) {
 
 type retryCounter struct{ atomic.Int64 }
 
-func (*retryCounter) Sending(int64)             {}
-func (*retryCounter) Stored(time.Duration)      {}
-func (c *retryCounter) Retrying(Reason, string) { c.Add(1) }
+func (*retryCounter) Sending(int64)                     {}
+func (*retryCounter) Stored(time.Duration)              {}
+func (c *retryCounter) Retrying(storage.Reason, string) { c.Add(1) }
 
 // standIn starts one over TLS, which new clients trust.
 func standIn(t *testing.T, behaviour queuetest.Behaviour) *queuetest.StandIn {
@@ -39,21 +41,25 @@ func standIn(t *testing.T, behaviour queuetest.Behaviour) *queuetest.StandIn {
 	return server
 }
 
-func keyTarget(t *testing.T, endpoint string) Target {
-	target, err := WithSharedKey("events", endpoint, queuetest.AccountName, queuetest.AccountKey)
-	require.NoError(t, err)
-	return target
+func addressOf(account storage.Account, err error) Address {
+	address, addressErr := NewAddress(account, "events")
+	if err != nil || addressErr != nil {
+		panic(errors.Join(err, addressErr))
+	}
+	return address
 }
 
-func sasTarget(t *testing.T, endpoint, permissions string, life time.Duration) Target {
-	target, err := WithSAS("events", endpoint, queuetest.SAS("events", permissions, time.Now().Add(life)))
-	require.NoError(t, err)
-	return target
+func byKey(endpoint string) Address {
+	return addressOf(storage.WithSharedKey(endpoint, queuetest.AccountName, queuetest.AccountKey))
 }
 
-func newClient(t *testing.T, target Target, slots int, timeout time.Duration) (*Client, *retryCounter) {
+func bySAS(endpoint, permissions string, life time.Duration) Address {
+	return addressOf(storage.WithSAS(endpoint, queuetest.SAS("events", permissions, time.Now().Add(life))))
+}
+
+func newClient(t *testing.T, target Address, slots int, timeout time.Duration) (*Client, *retryCounter) {
 	retries := new(retryCounter)
-	client, err := New(Config{Target: target, MaxInFlight: slots, Timeout: timeout}, retries)
+	client, err := New(Config{Address: target, MaxInFlight: slots, Timeout: timeout}, retries)
 	require.NoError(t, err)
 	t.Cleanup(client.Close)
 	return client, retries
@@ -96,18 +102,18 @@ func TestFinalFaultsAreNotRetried(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			server := standIn(t, c.behaviour)
-			client, _ := newClient(t, keyTarget(t, server.Endpoint), 1, time.Minute)
+			client, _ := newClient(t, byKey(server.Endpoint), 1, time.Minute)
 			require.ErrorContains(t, sendAll(t.Context(), client, c.text)[0], c.want)
 			assert.Equal(t, 1, server.Stats().Requests)
 		})
 	}
 }
 
-func TestPassingFaultsAreRetried(t *testing.T) {
+func TestRetryableFaultsAreRetried(t *testing.T) {
 	for _, passing := range []queuetest.Fault{queuetest.Busy, queuetest.InternalError, queuetest.ResetBefore, queuetest.Echo, queuetest.Stall} {
 		t.Run(string(passing), func(t *testing.T) {
 			server := standIn(t, queuetest.Behaviour{Always: passing})
-			client, retries := newClient(t, keyTarget(t, server.Endpoint), 1, 8*time.Second)
+			client, retries := newClient(t, byKey(server.Endpoint), 1, 8*time.Second)
 			done := make(chan error)
 			client.Submit(t.Context(), Message{Text: []byte("a"), Since: time.Now()}, func(err error) { done <- err })
 			require.Eventually(t, func() bool { return server.Stats().Sends > 0 }, time.Minute, time.Millisecond)
@@ -122,7 +128,7 @@ func TestPassingFaultsAreRetried(t *testing.T) {
 
 func TestAStallFailsAWholeBacklogWithinOneTimeout(t *testing.T) {
 	server := standIn(t, queuetest.Behaviour{Always: queuetest.Stall})
-	client, _ := newClient(t, keyTarget(t, server.Endpoint), 2, 500*time.Millisecond)
+	client, _ := newClient(t, byKey(server.Endpoint), 2, 500*time.Millisecond)
 	began := time.Now()
 	for _, err := range sendAll(t.Context(), client, make([]string, 40)...) {
 		assert.Equal(t, fault.Timeout, fault.CodeOf(err))
@@ -133,14 +139,14 @@ func TestAStallFailsAWholeBacklogWithinOneTimeout(t *testing.T) {
 
 func TestAMovingBacklogNeverTimesOut(t *testing.T) {
 	server := standIn(t, queuetest.Behaviour{Latency: 50 * time.Millisecond})
-	client, _ := newClient(t, keyTarget(t, server.Endpoint), 1, time.Second)
+	client, _ := newClient(t, byKey(server.Endpoint), 1, time.Second)
 	assert.Equal(t, make([]error, 50), sendAll(t.Context(), client, make([]string, 50)...))
 	assert.Equal(t, 1, server.Stats().Connections)
 }
 
 func TestCancellingEndsARequestUnderWay(t *testing.T) {
 	server := standIn(t, queuetest.Behaviour{Always: queuetest.Stall})
-	client, _ := newClient(t, keyTarget(t, server.Endpoint), 1, time.Hour)
+	client, _ := newClient(t, byKey(server.Endpoint), 1, time.Hour)
 	ctx, cancel := context.WithCancel(t.Context())
 	done := make(chan error)
 	client.Submit(ctx, Message{Since: time.Now()}, func(err error) { done <- err })
@@ -149,29 +155,9 @@ func TestCancellingEndsARequestUnderWay(t *testing.T) {
 	select {
 	case err := <-done:
 		require.ErrorContains(t, err, "timeout: the output stopped")
-	case <-time.After(maxAttemptTime / 2):
+	case <-time.After(15 * time.Second):
 		t.Fatal("the request outlived its context")
 	}
-}
-
-func TestConnectionsThatTheServerClosedCostNoRetry(t *testing.T) {
-	server := standIn(t, queuetest.Behaviour{Latency: 20 * time.Millisecond})
-	client, retries := newClient(t, keyTarget(t, server.Endpoint), 10, time.Minute)
-	rest := func() {
-		for _, conn := range client.transport.(*pool).idle {
-			conn.lastUsed = conn.lastUsed.Add(-2 * checkAfterIdle)
-		}
-	}
-	sendAll(t.Context(), client, make([]string, 10)...)
-	opened := server.Stats().Connections
-	rest()
-	require.NoError(t, sendAll(t.Context(), client, "a")[0])
-	assert.Equal(t, opened, server.Stats().Connections, "a healthy idle connection is kept")
-
-	server.DropConnections()
-	rest()
-	require.NoError(t, sendAll(t.Context(), client, "b")[0])
-	assert.Zero(t, retries.Load())
 }
 
 func TestProbe(t *testing.T) {
@@ -180,21 +166,21 @@ func TestProbe(t *testing.T) {
 	defer plain.Stop()
 	for _, c := range []struct {
 		name     string
-		target   Target
+		target   Address
 		readable bool
 		want     string
 	}{
-		{"a key", keyTarget(t, server.Endpoint), true, ""},
-		{"an add-only SAS", sasTarget(t, server.Endpoint, "a", time.Hour), false, ""},
-		{"a read-only SAS", sasTarget(t, server.Endpoint, "r", time.Hour), true, "auth_failed: the SAS token cannot add"},
-		{"an expired SAS", sasTarget(t, server.Endpoint, "a", -time.Hour), false, "auth_failed: the SAS token expired at"},
-		{"a closed port", keyTarget(t, closedPort(t)), false, "connection refused"},
-		{"http to an https port", keyTarget(t, strings.Replace(server.Endpoint, "https", "http", 1)), false, "queue_unavailable"},
-		{"https to an http port", keyTarget(t, strings.Replace(plain.Endpoint, "http", "https", 1)), false, "queue_unavailable"},
+		{"a key", byKey(server.Endpoint), true, ""},
+		{"an add-only SAS", bySAS(server.Endpoint, "a", time.Hour), false, ""},
+		{"a read-only SAS", bySAS(server.Endpoint, "r", time.Hour), true, "auth_failed: the SAS token cannot add"},
+		{"an expired SAS", bySAS(server.Endpoint, "a", -time.Hour), false, "auth_failed: the SAS token expired at"},
+		{"a closed port", byKey(closedPort(t)), false, "connection refused"},
+		{"http to an https port", byKey(strings.Replace(server.Endpoint, "https", "http", 1)), false, "queue_unavailable"},
+		{"https to an http port", byKey(strings.Replace(plain.Endpoint, "http", "https", 1)), false, "queue_unavailable"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			client, _ := newClient(t, c.target, 1, time.Minute)
-			properties, err := client.Probe(t.Context())
+			properties, err := client.Probe(t.Context(), storage.Send)
 			assert.Equal(t, c.readable, properties.Readable)
 			if c.want == "" {
 				require.NoError(t, err)
@@ -229,11 +215,13 @@ func TestNoCredentialReachesErrorsOrTheSDKsLog(t *testing.T) {
 
 	secrets := []string{queuetest.AccountKey, "SharedKey " + queuetest.AccountName}
 	for _, endpoint := range endpoints {
-		sas := sasTarget(t, endpoint, "ra", time.Hour)
-		secrets = append(secrets, sas.sas.values.Get("sig"))
-		for _, target := range []Target{sas, keyTarget(t, endpoint)} {
+		token := queuetest.SAS("events", "ra", time.Now().Add(time.Hour))
+		query, _ := url.ParseQuery(token)
+		sas := addressOf(storage.WithSAS(endpoint, token))
+		secrets = append(secrets, query.Get("sig"))
+		for _, target := range []Address{sas, byKey(endpoint)} {
 			client, _ := newClient(t, target, 1, 150*time.Millisecond)
-			_, probeErr := client.Probe(t.Context())
+			_, probeErr := client.Probe(t.Context(), storage.Send)
 			for _, err := range append(sendAll(t.Context(), client, "a"), probeErr) {
 				require.Error(t, err)
 				assert.NotContains(t, err.Error(), "\n")
@@ -250,7 +238,22 @@ func TestNoCredentialReachesErrorsOrTheSDKsLog(t *testing.T) {
 	}
 }
 
-func TestRedactor(t *testing.T) {
-	assert.Equal(t, "REDACTED= REDACTED%3D ?sig=REDACTED&sv=1 Bearer REDACTED [31m",
-		newRedactor([]string{"a+b/c="}).clean("a+b/c=\n a%2Bb%2Fc%3D ?sig=other&sv=1 Bearer e.y.J \x1b[31m"))
+func TestALeaseIsRenewedWithItsTextAndThenDeleted(t *testing.T) {
+	server := standIn(t, queuetest.Behaviour{})
+	client, _ := newClient(t, byKey(server.Endpoint), 1, time.Minute)
+	const text = "a <&> \"b\"\r\n</MessageText>"
+	server.Put("events", text)
+	received, err := client.Receive(t.Context(), MaxBatch, time.Minute, nil)
+	require.NoError(t, err)
+	require.Len(t, received, 1)
+	m := received[0]
+	assert.Equal(t, text, string(m.Text))
+	assert.Equal(t, 1, m.DequeueCount)
+
+	receipt, err := client.Renew(t.Context(), m.ID, m.Receipt, time.Minute)
+	require.NoError(t, err)
+	assert.Equal(t, []string{text}, server.Remaining("events"))
+	require.ErrorIs(t, client.Delete(t.Context(), m.ID, m.Receipt), ErrLeaseLost)
+	require.NoError(t, client.Delete(t.Context(), m.ID, receipt))
+	assert.Empty(t, server.Remaining("events"))
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/azqueueconnect/azqueue-connect/internal/queuetest"
+	"github.com/azqueueconnect/azqueue-connect/internal/storage"
 )
 
 // identityMock answers in place of the metadata service or Entra ID, with no socket.
@@ -46,22 +47,20 @@ func TestEntraCredentials(t *testing.T) {
 	id := fmt.Sprint(time.Now().UnixNano())
 	for _, c := range []struct {
 		name        string
-		entra       Entra
+		entra       storage.Entra
 		status      int
 		asked, want string
 	}{
-		{"a managed identity", Entra{ClientID: id + "a"}, http.StatusOK, tokenPath + id + "a", ""},
-		{"an identity that is not assigned", Entra{ClientID: id + "b"}, http.StatusBadRequest, tokenPath + id + "b", "auth_failed: "},
-		{"a busy metadata service", Entra{ClientID: id + "c"}, http.StatusTooManyRequests, tokenPath + id + "c", "timeout: "},
-		{"the default chain with nothing to find", Entra{}, 0, tokenPath, "auth_failed: no Entra ID credential is available"},
-		{"the default chain", Entra{}, http.StatusOK, tokenPath, ""},
-		{"an unreachable authority", Entra{queuetest.TenantID, id, queuetest.ClientSecret}, 0, "/" + queuetest.TenantID + "/v2.0/.well-known/openid-configuration ", "timeout: "},
+		{"a managed identity", storage.Entra{ClientID: id + "a"}, http.StatusOK, tokenPath + id + "a", ""},
+		{"an identity that is not assigned", storage.Entra{ClientID: id + "b"}, http.StatusBadRequest, tokenPath + id + "b", "auth_failed: "},
+		{"a busy metadata service", storage.Entra{ClientID: id + "c"}, http.StatusTooManyRequests, tokenPath + id + "c", "timeout: "},
+		{"the default chain with nothing to find", storage.Entra{}, 0, tokenPath, "auth_failed: no Entra ID credential is available"},
+		{"the default chain", storage.Entra{}, http.StatusOK, tokenPath, ""},
+		{"an unreachable authority", storage.Entra{TenantID: queuetest.TenantID, ClientID: id, ClientSecret: queuetest.ClientSecret}, 0, "/" + queuetest.TenantID + "/v2.0/.well-known/openid-configuration ", "timeout: "},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			server, mock := standIn(t, queuetest.Behaviour{}), &identityMock{status: c.status}
-			target, err := WithEntra("events", server.Endpoint, c.entra)
-			require.NoError(t, err)
-			client, err := New(Config{Target: target, MaxInFlight: 1, Timeout: time.Second, identityTransport: mock}, new(retryCounter))
+			client, err := New(Config{Address: addressOf(storage.WithEntra(server.Endpoint, c.entra)), MaxInFlight: 1, Timeout: time.Second, identityTransport: mock}, new(retryCounter))
 			require.NoError(t, err)
 			defer client.Close()
 

@@ -74,7 +74,7 @@ func simulate(clients int, from time.Duration, accepts meter) (perSecond, refuse
 				case now < s.until:
 				case s.sending:
 					c.record(epoch.Add(s.began), epoch.Add(now), s.refused)
-					s.sending, s.pause = false, min(max(2*s.pause, firstPause), maxPause)
+					s.sending, s.pause = false, min(max(2*s.pause, 25*time.Millisecond), 2*time.Second)
 					if !s.refused {
 						s.pause = 0
 					}

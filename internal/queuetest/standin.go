@@ -57,9 +57,6 @@ func (s *StandIn) Entries() (entries []Entry) {
 	return entries
 }
 
-// Ledger is Entries.
-func (s *StandIn) Ledger() []Entry { return s.Entries() }
-
 // Texts returns the texts of the Entries.
 func (s *StandIn) Texts() (texts []string) {
 	for _, entry := range s.Entries() {

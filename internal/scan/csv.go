@@ -6,197 +6,186 @@ import (
 	"encoding/json/jsontext"
 	"errors"
 	"fmt"
-	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/azqueueconnect/azqueue-connect/internal/fault"
 )
 
-const (
-	fieldDelimiter       = "delimiter"
-	fieldParseHeaderRow  = "parse_header_row"
-	fieldLazyQuotes      = "lazy_quotes"
-	fieldPadShortRows    = "pad_short_rows"
-	fieldContinueOnError = "continue_on_error"
+const backslashCure = "the file has backslash escapes, which CSV does not have; export it with quotes doubled, as MySQL does with ESCAPED BY '\"' and Spark with the option escape"
+
+// What sqlcmd and psql put below the header, and below the last row.
+var (
+	ruleLine  = regexp.MustCompile(`^[-+:|,;\s]*--[-+:|,;\s]*$`)
+	countLine = regexp.MustCompile(`^\(\d+ rows?( affected)?\)$`)
 )
-
-// csvFields takes the delimiter's field name, in which the input and the scanner differ.
-func csvFields(delimiterField string) []*service.ConfigField {
-	return []*service.ConfigField{
-		service.NewStringField(delimiterField).Description("The character between cells. By default a comma, a semicolon or a tab, as the header line shows.").Optional(),
-		service.NewBoolField(fieldParseHeaderRow).Description("Whether the first row names the columns. If not, each row is an array.").Default(true),
-		service.NewBoolField(fieldLazyQuotes).Description("Whether a stray quote in a cell is taken as text, as long as it joins no lines.").Default(false),
-		service.NewBoolField(fieldPadShortRows).Description("Whether a row that lacks its last cells has them read as empty. If not, it is rejected.").Default(false),
-	}
-}
-
-func csvScannerSpec() *service.ConfigSpec {
-	return service.NewConfigSpec().Stable().
-		Summary("Reads each record of a CSV file as a row, with the metadata `header`, `line` and `csv_row`.").
-		Fields(csvFields(fieldCustomDelimiter)...).
-		Field(service.NewBoolField(fieldContinueOnError).
-			Description("Whether a record that cannot be parsed goes to the processors as `{}` with an error. If not, it is reported. Reading goes on in both cases.").
-			Default(false))
-}
-
-type csvOptions struct {
-	// delimiter is 0 when the file decides.
-	delimiter                                        rune
-	delimiterField                                   string
-	hasHeader, lazyQuotes, padShortRows, passOnError bool
-}
-
-func parseCSV(parsed *service.ParsedConfig, delimiterField string) (openFunc, error) {
-	options := csvOptions{delimiterField: delimiterField}
-	if text, _ := parsed.FieldString(delimiterField); text != "" {
-		if utf8.RuneCountInString(text) != 1 || strings.ContainsAny(text, "\"\r\n\x00\uFFFD") {
-			return nil, fmt.Errorf(`%s: must be one character, and no quote or line end; write a tab as "\t", in double quotes`, delimiterField)
-		}
-		options.delimiter, _ = utf8.DecodeRuneInString(text)
-	}
-	var errs [3]error
-	options.hasHeader, errs[0] = parsed.FieldBool(fieldParseHeaderRow)
-	options.lazyQuotes, errs[1] = parsed.FieldBool(fieldLazyQuotes)
-	options.padShortRows, errs[2] = parsed.FieldBool(fieldPadShortRows)
-	options.passOnError, _ = parsed.FieldBool(fieldContinueOnError)
-	return options.open, errors.Join(errs[:]...)
-}
-
-func (o csvOptions) open(text io.Reader) nextFunc {
-	return (&csvReader{csvOptions: o, budget: rowBudget{Reader: text}}).next
-}
 
 // csvReader writes each record as JSON text. Unlike a map, that keeps the
 // header's order on the way to any output, a dead-letter file included.
 type csvReader struct {
 	csvOptions
-	budget  rowBudget
-	records *csv.Reader
-	// unparsed holds, with lazy quotes, the text that records has taken and not yet returned.
-	unparsed bytes.Buffer
+	budget rowBudget
+	// read is nil until start has settled the rest.
+	read    func() (record, error)
+	dialect dialect
+	// isPadded means that a space stands before each delimiter as well.
+	isPadded bool
 	header   csvHeader
 	rows     int
 }
 
 func (r *csvReader) next() (*service.Message, error) {
-	if r.records == nil {
+	if r.read == nil {
 		if err := r.start(); err != nil {
 			return nil, err
 		}
 	}
 	r.budget.renew()
-	cells, err := r.read()
+	next, err := r.read()
+	if err != nil {
+		return nil, err
+	}
+	if next.misquoted == nil && filled(next.cells) == 0 {
+		blank := service.NewMessage(nil)
+		blank.MetaSetMut(metaLine, next.line)
+		return blank, nil
+	}
 
 	var message *service.Message
-	var line int
-	if unparsed, ok := errors.AsType[*csv.ParseError](err); ok {
-		message, line = r.unparsedRow(unparsed), unparsed.StartLine
-	} else if err != nil {
-		return nil, err
-	} else {
-		line, _ = r.records.FieldPos(0)
-		if filled(cells) == 0 {
-			return service.NewMessage(nil), nil
-		}
-		if message, err = r.row(cells); err != nil {
-			return nil, err
-		}
+	switch flaw := r.judge(next); {
+	case flaw == nil:
+		message = r.row(next)
+	case r.rows == 0 && len(next.cells) <= r.header.width && r.header.filledWithoutName(next.cells) > 0 && r.hasHeader:
+		return nil, errors.New(flaw.Detail)
+	case next.misquoted != nil && r.passOnError:
+		// Not empty, so that the output rejects it unless a processor deals with it.
+		message = service.NewMessage([]byte("{}"))
+		message.SetError(errors.New(flaw.Error()))
+	default:
+		// Kept as CSV. A mapping that expects an object then fails on it, and leaves it whole for a dead letter.
+		message = faultyRow(bytes.Clone(next.text), flaw)
 	}
-	message.MetaSetMut(metaLine, line)
+	message.MetaSetMut(metaLine, next.line)
 	message.MetaSetMut(metaCSVRow, r.rows)
 	r.rows++
 	return message, nil
 }
 
-// read returns the next record. Lazy quotes let one stray quote swallow the
-// lines after it, so a record that holds a line end must also parse strictly.
-func (r *csvReader) read() ([]string, error) {
-	start := r.records.InputOffset()
-	cells, err := r.records.Read()
-	if !r.lazyQuotes || err != nil {
-		return cells, err
+// judge returns nil for a record that is a proper row.
+func (r *csvReader) judge(next record) *fault.Error {
+	h, count := &r.header, len(next.cells)
+	switch {
+	case next.misquoted != nil:
+		return fault.New(fault.BadValue, "a quote is out of place or never closed%s; %s", span(next), r.quoteCure(next))
+	case r.joinsWholeLines(next):
+		return fault.New(fault.BadValue, "a quote joins lines that each look like a row%s; set %s: none if quotes are text in this file, or %[2]s: rfc4180 if this is one row", span(next), fieldQuoting)
+	case r.rows == 0 && r.hasHeader && ruleLine.Match(next.text):
+		return fault.New(fault.NotARow, "this line of dashes is no row; delete it, or set %s: %d with %s: false and %s", fieldSkipRows, next.line, fieldParseHeaderRow, fieldColumnNames)
+	case count == 1 && countLine.Match(next.text):
+		return fault.New(fault.NotARow, "this count of rows is no row; delete it, or export with SET NOCOUNT ON in sqlcmd, or --csv in psql")
+	case h.width > 0 && (count > h.width || count < h.least && !r.padShortRows):
+		return r.ragged(next)
+	case h.filledWithoutName(next.cells) > 0:
+		return fault.New(fault.ColumnsDiffer, "column %d has a value, but no name; name it in the header or in %s, or delete the column", h.filledWithoutName(next.cells), fieldColumnNames)
+	case !utf8.Valid(next.text):
+		column := slices.IndexFunc(next.cells, func(cell string) bool { return !utf8.ValidString(cell) })
+		return fault.New(fault.InvalidUTF8, "column %d is not UTF-8; %s", column+1, encodingCure)
+	case r.isTranscoded && bytes.ContainsRune(next.text, utf8.RuneError):
+		return errNotInEncoding
 	}
-	text := r.unparsed.Next(int(r.records.InputOffset() - start))
-	if slices.ContainsFunc(cells, func(cell string) bool { return strings.Contains(cell, "\n") }) {
-		if _, err := newRecords(bytes.NewReader(text), r.records.Comma, false).Read(); err != nil {
-			line, _ := r.records.FieldPos(0)
-			return nil, &csv.ParseError{StartLine: line, Line: line + bytes.Count(bytes.TrimSpace(text), []byte("\n")), Err: csv.ErrQuote}
-		}
-	}
-	return cells, nil
+	return nil
 }
 
-func (r *csvReader) unparsedRow(unparsed *csv.ParseError) *service.Message {
-	span, cure := "", "put the cell in quotes, and double those inside it"
-	if unparsed.Line > unparsed.StartLine {
-		span = fmt.Sprintf(", and all from here to line %d was taken for this one row", unparsed.Line)
+func span(r record) string {
+	if r.lastLine() == r.line {
+		return ""
 	}
-	if errors.Is(unparsed, csv.ErrBareQuote) {
-		cure += "; or set " + fieldLazyQuotes
-	}
-	err := fault.New(fault.BadValue, "a quote is out of place or never closed%s; %s", span, cure)
-	if !r.passOnError {
-		return faultyRow(nil, err)
-	}
-	// Not empty, so that the output rejects it unless a processor deals with it.
-	message := service.NewMessage([]byte("{}"))
-	message.SetError(errors.New(err.Error()))
-	return message
+	return fmt.Sprintf(", and all from here to line %d was taken for this one row", r.lastLine())
 }
 
-// flawedRow keeps the record as CSV. A mapping that expects an object then
-// fails on it and leaves it whole for a dead-letter file.
-func (r *csvReader) flawedRow(cells []string, err *fault.Error) *service.Message {
-	var text bytes.Buffer
-	writer := csv.NewWriter(&text)
-	writer.Comma = r.records.Comma
-	_ = writer.WriteAll([][]string{cells}) // A buffer takes every write.
-	return faultyRow(bytes.TrimSuffix(text.Bytes(), []byte("\n")), err)
+func (r *csvReader) quoteCure(misquoted record) string {
+	switch {
+	case bytes.Contains(misquoted.text, []byte(`\"`)):
+		return backslashCure
+	case r.dialect.delimiter != ',' && r.dialect.delimiter != ';':
+		return "set " + fieldQuoting + ": none if quotes are text in this file, or else double those inside a quoted cell"
+	case errors.Is(misquoted.misquoted, csv.ErrBareQuote):
+		return "set " + fieldLazyQuotes + ": true, or put the cell in quotes and double those inside it"
+	}
+	return "double each quote inside a quoted cell, or set " + fieldQuoting + ": none if quotes are text in this file"
 }
 
-func (r *csvReader) row(cells []string) (*service.Message, error) {
-	h := &r.header
-	if !r.hasHeader && r.rows == 0 {
-		h.width, h.least = len(cells), len(cells)
+// joinsWholeLines is for tab-separated files, most of which are written with no quoting at all.
+// A real cell of several lines shares one row's tabs between its first line and its last.
+func (r *csvReader) joinsWholeLines(next record) bool {
+	if r.quoting != "" || r.dialect.delimiter != '\t' || r.header.least < 2 {
+		return false
 	}
-	if len(cells) > h.width || len(cells) < h.least && !r.padShortRows {
-		return r.flawedRow(cells, r.ragged(len(cells))), nil
-	}
-	if column := h.filledWithoutName(cells); column > 0 {
-		err := fault.New(fault.ColumnsDiffer, "column %d has a value, but no name in the header; name it, or delete the column", column)
-		if r.rows == 0 {
-			return nil, errors.New(err.Detail)
-		}
-		return r.flawedRow(cells, err), nil
-	}
-
-	for len(cells) < h.least {
-		cells = append(cells, "")
-	}
-	if column := slices.IndexFunc(cells, func(cell string) bool { return !utf8.ValidString(cell) }); column >= 0 {
-		return r.flawedRow(cells, fault.New(fault.InvalidUTF8, "column %d is not UTF-8; save the file as UTF-8 (in Excel, as CSV UTF-8)", column+1)), nil
-	}
-	if !r.hasHeader {
-		return service.NewMessage(cellsAsArray(cells)), nil
-	}
-	message := service.NewMessage(h.object(cells))
-	message.MetaSetMut(metaHeader, h.names)
-	return message, nil
+	first, rest, isSeveral := bytes.Cut(next.text, []byte("\n"))
+	last := rest[bytes.LastIndexByte(rest, '\n')+1:]
+	return isSeveral && min(bytes.Count(first, []byte("\t")), bytes.Count(last, []byte("\t"))) >= r.header.least-1
 }
 
-func (r *csvReader) ragged(cells int) *fault.Error {
-	model, cure := "the first row", "put quotes around a value that holds the separator, or remove a separator at the end"
-	if r.hasHeader {
-		model = "the header"
+func cells(count int) string { return english.Plural(count, "cell", "") }
+
+func (r *csvReader) ragged(next record) *fault.Error {
+	model, cure := "the other rows have", "put quotes around a value that holds the separator, or remove a separator at the end"
+	switch {
+	case len(r.columnNames) > 0:
+		model = fieldColumnNames + " has"
+	case r.hasHeader:
+		model = "the header has"
 	}
-	if cells < r.header.least {
+	switch {
+	case bytes.Contains(next.text, []byte(`\`+string(r.dialect.delimiter))) && len(next.cells) > r.header.width, bytes.HasSuffix(next.text, []byte(`\`)):
+		cure = backslashCure
+	case len(next.cells) < r.header.least:
 		cure = "add the missing ones, or set " + fieldPadShortRows + ": true"
 	}
-	return fault.New(fault.ColumnsDiffer, "the row is ragged: its cells number %d, and %s's %d; %s", cells, model, r.header.width, cure)
+	return fault.New(fault.ColumnsDiffer, "the row has %s, but %s %d; %s", cells(len(next.cells)), model, r.header.least, cure)
+}
+
+func (r *csvReader) row(next record) *service.Message {
+	h, values := &r.header, next.cells
+	if h.width == 0 {
+		h.least, h.width = len(values), len(values)
+	}
+	isPadded := r.isPadded && !slices.ContainsFunc(values[:len(values)-1], func(cell string) bool { return cell != "" && !strings.HasSuffix(cell, " ") })
+	for len(values) < h.least {
+		values = append(values, "")
+	}
+
+	brackets := "{}"
+	if h.names == nil {
+		brackets = "[]"
+	}
+	text := append(make([]byte, 0, h.keyBytes+len(next.text)+3*len(values)+2), brackets[0])
+	for i, cell := range values {
+		if h.names != nil && h.key(i) == nil {
+			continue
+		}
+		if isPadded {
+			cell = strings.TrimRight(cell, " ")
+		}
+		text = append(text, h.key(i)...)
+		if slices.Contains(r.nullValues, cell) {
+			text = append(text, "null,"...)
+		} else {
+			text = append(appendString(text, cell), ',')
+		}
+	}
+	text[len(text)-1] = brackets[1]
+
+	message := service.NewMessage(text)
+	if h.names != nil {
+		message.MetaSetMut(metaHeader, h.names)
+	}
+	return message
 }
 
 // filled counts the cells that are not blank.
@@ -209,16 +198,8 @@ func filled(cells []string) (count int) {
 	return count
 }
 
-func cellsAsArray(cells []string) []byte {
-	text := []byte{'['}
-	for _, cell := range cells {
-		text = append(appendCell(text, cell), ',')
-	}
-	return append(bytes.TrimSuffix(text, []byte(",")), ']')
-}
-
-// appendCell takes a cell that is known to be UTF-8.
-func appendCell(dst []byte, cell string) []byte {
-	dst, _ = jsontext.AppendQuote(dst, cell)
+// appendString takes text that is known to be UTF-8.
+func appendString(dst []byte, text string) []byte {
+	dst, _ = jsontext.AppendQuote(dst, text)
 	return dst
 }

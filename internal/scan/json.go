@@ -6,38 +6,65 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/azqueueconnect/azqueue-connect/internal/options"
 )
+
+const fieldSplitArrays = "split_arrays"
 
 // The engine's JSON scanners are replaced because they reject a byte order mark,
 // take a cut-off array for a whole one, or round long integers and sort keys.
 func jsonSpec(summary string) *service.ConfigSpec {
-	return service.NewConfigSpec().Stable().
-		Summary(summary + " Key order and numbers stay as they are written.").
-		Field(service.NewObjectField("").Default(map[string]any{}))
+	return service.NewConfigSpec().Stable().Summary(summary + " Key order and numbers stay as they are written.")
 }
 
-func jsonOpener(inArrays bool) func(*service.ParsedConfig) (openFunc, error) {
-	return func(*service.ParsedConfig) (openFunc, error) {
-		return func(text io.Reader) nextFunc {
-			r := &jsonReader{budget: rowBudget{Reader: text}, inArrays: inArrays}
-			// Such rows are for the output to judge, one at a time.
-			r.decoder = jsontext.NewDecoder(&r.budget, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-			return r.next
-		}, nil
-	}
+func jsonArraySpec() *service.ConfigSpec {
+	return jsonSpec("Reads each element of a JSON array as a row.").Field(service.NewObjectField("").Default(map[string]any{}))
+}
+
+func jsonDocumentsSpec() *service.ConfigSpec {
+	return jsonSpec("Reads each of a series of JSON documents as a row.").
+		Field(service.NewBoolField(fieldSplitArrays).Description("Whether a document that is an array is a list of rows.").Default(false))
+}
+
+func parseJSONArray(*options.Reader) creator {
+	return jsonReader{splitsArrays: true, needsArray: true}.creator()
+}
+
+func parseJSONDocuments(r *options.Reader) creator {
+	return jsonReader{splitsArrays: r.Get(r.FieldBool, fieldSplitArrays)}.creator()
 }
 
 type jsonReader struct {
-	budget   rowBudget
-	decoder  *jsontext.Decoder
-	inArrays bool
+	splitsArrays, needsArray bool
+	budget                   rowBudget
+	decoder                  *jsontext.Decoder
+}
+
+func (r jsonReader) creator() creator {
+	return creator{open: func(text io.Reader) nextFunc {
+		own := r
+		own.budget.Reader = text
+		// Such rows are for the output to judge, one at a time.
+		own.decoder = jsontext.NewDecoder(&own.budget, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+		return own.next
+	}}
+}
+
+// isAtBracket reports whether the next token opens or closes a list of rows, or has to.
+func (r *jsonReader) isAtBracket() bool {
+	if r.decoder.StackDepth() > 0 {
+		return r.decoder.PeekKind() == ']'
+	}
+	return r.needsArray || r.splitsArrays && r.decoder.PeekKind() == '['
 }
 
 func (r *jsonReader) next() (*service.Message, error) {
 	r.budget.renew()
-	for r.inArrays && (r.decoder.StackDepth() == 0 || r.decoder.PeekKind() == ']') {
+	for r.isAtBracket() {
 		bracket, err := r.decoder.ReadToken()
 		if err != nil {
 			return nil, describeJSON(err)
@@ -67,6 +94,8 @@ func describeJSON(err error) error {
 		return err
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return errors.New("its JSON is cut short; copy the file again")
+	case strings.Contains(syntax.Err.Error(), "character 'N'"), strings.Contains(syntax.Err.Error(), "character 'I'"):
+		return fmt.Errorf("it stops being JSON at byte %d, which looks like NaN or Infinity; export such values as null", syntax.ByteOffset)
 	}
 	return fmt.Errorf("it stops being JSON, or nests too deep, at byte %d; mend it there", syntax.ByteOffset)
 }

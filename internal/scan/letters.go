@@ -8,6 +8,7 @@ import (
 
 	"github.com/azqueueconnect/azqueue-connect/internal/fault"
 	"github.com/azqueueconnect/azqueue-connect/internal/letter"
+	"github.com/azqueueconnect/azqueue-connect/internal/options"
 )
 
 const (
@@ -25,14 +26,11 @@ func lettersSpec() *service.ConfigSpec {
 			Default(false))
 }
 
-func parseLetters(parsed *service.ParsedConfig) (openFunc, error) {
-	rejectUnprocessed, err := parsed.FieldBool(fieldRejectUnprocessed)
-	if err != nil {
-		return nil, err
-	}
-	return func(text io.Reader) nextFunc {
-		return (&letterReader{lines: newLineReader(text, "\n", maxLetterBytes, false), rejectUnprocessed: rejectUnprocessed}).next
-	}, nil
+func parseLetters(r *options.Reader) creator {
+	rejectUnprocessed := r.Get(r.FieldBool, fieldRejectUnprocessed)
+	return creator{open: func(text io.Reader) nextFunc {
+		return (&letterReader{lines: newLineReader(text, "\n", maxLetterBytes), rejectUnprocessed: rejectUnprocessed}).next
+	}}
 }
 
 // letterReader opens the letters of each line. A line holds several only after a write was cut short.

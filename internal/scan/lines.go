@@ -7,11 +7,14 @@ import (
 	"encoding/json/jsontext"
 	"errors"
 	"io"
+	"math"
 	"regexp"
+	"unicode/utf8"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/azqueueconnect/azqueue-connect/internal/fault"
+	"github.com/azqueueconnect/azqueue-connect/internal/options"
 )
 
 const (
@@ -21,35 +24,34 @@ const (
 )
 
 func linesSpec() *service.ConfigSpec {
-	return service.NewConfigSpec().Stable().
+	spec := service.NewConfigSpec().Stable().
 		Summary("Reads each line as a row. Lines end in LF or CRLF, and a byte order mark selects UTF-8 or UTF-16.").
 		Fields(
 			service.NewStringField(fieldCustomDelimiter).Description("What ends a row, in place of a line end.").Optional(),
 			service.NewIntField(fieldMaxBufferSize).Description("The longest line, in bytes. A longer one is rejected, and the next is read.").Default(maxRowBytes),
 			service.NewBoolField(fieldOmitEmpty).Description("Whether to leave out empty lines. The file and stdin inputs skip them in any case.").Default(false),
+			encodingField(),
 		)
+	return options.Linted(spec, "lint_lines_scanner", parseLines, nil)
 }
 
-func parseLines(parsed *service.ParsedConfig) (openFunc, error) {
-	delimiter, _ := parsed.FieldString(fieldCustomDelimiter)
-	omitEmpty, err := parsed.FieldBool(fieldOmitEmpty)
-	if err != nil {
-		return nil, err
-	}
-	limit, err := parsed.FieldInt(fieldMaxBufferSize)
-	if err != nil || limit < 1 {
-		return nil, errors.New(fieldMaxBufferSize + ": must be positive")
-	}
-	return func(text io.Reader) nextFunc { return newLineReader(text, delimiter, limit, omitEmpty).next }, nil
+func parseLines(r *options.Reader) creator {
+	delimiter, omitEmpty := r.Optional(fieldCustomDelimiter), r.Get(r.FieldBool, fieldOmitEmpty)
+	limit, named := r.Positive(fieldMaxBufferSize, math.MaxInt), parseEncoding(r)
+	return creator{encoding: named, open: func(text io.Reader) nextFunc {
+		lines := newLineReader(text, delimiter, limit)
+		lines.omitEmpty, lines.isTranscoded = omitEmpty, named != nil
+		return lines.next
+	}}
 }
 
 type lineReader struct {
 	scanner   *bufio.Scanner
 	delimiter []byte
 	// plain is true when rows end at line ends, and not at a custom delimiter.
-	plain     bool
-	limit     int
-	omitEmpty bool
+	plain                   bool
+	limit                   int
+	omitEmpty, isTranscoded bool
 
 	line     int
 	sawARow  bool
@@ -58,8 +60,8 @@ type lineReader struct {
 	skipping bool
 }
 
-func newLineReader(text io.Reader, delimiter string, limit int, omitEmpty bool) *lineReader {
-	r := &lineReader{scanner: bufio.NewScanner(text), delimiter: []byte(cmp.Or(delimiter, "\n")), plain: delimiter == "", limit: limit, omitEmpty: omitEmpty}
+func newLineReader(text io.Reader, delimiter string, limit int) *lineReader {
+	r := &lineReader{scanner: bufio.NewScanner(text), delimiter: []byte(cmp.Or(delimiter, "\n")), plain: delimiter == "", limit: limit}
 	r.scanner.Buffer(make([]byte, readSize), max(limit, limit+readSize+len(delimiter)))
 	r.scanner.Split(r.split)
 	return r
@@ -82,6 +84,8 @@ func (r *lineReader) next() (*service.Message, error) {
 			continue
 		case r.plain && !r.sawARow && startsDocument(line):
 			return nil, errors.New(`it is one JSON document over many lines, not a row on each line; use the json_array or json_documents scanner, or custom_delimiter: "\n" to send its lines`)
+		case r.isTranscoded && bytes.ContainsRune(line, utf8.RuneError):
+			message = faultyRow(bytes.Clone(line), errNotInEncoding)
 		default:
 			message = service.NewMessage(bytes.Clone(line))
 		}

@@ -13,6 +13,8 @@ import (
 	"io"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/azqueueconnect/azqueue-connect/internal/options"
 )
 
 // The metadata that the scanners set.
@@ -27,8 +29,8 @@ func Register(env *service.Environment) error {
 	return errors.Join(
 		registerScanner(env, "lines", linesSpec(), parseLines),
 		registerScanner(env, "csv", csvScannerSpec(), parseCSVScanner),
-		registerScanner(env, "json_array", jsonSpec("Reads each element of a JSON array as a row."), jsonOpener(true)),
-		registerScanner(env, "json_documents", jsonSpec("Reads each of a series of JSON documents as a row."), jsonOpener(false)),
+		registerScanner(env, "json_array", jsonArraySpec(), parseJSONArray),
+		registerScanner(env, "json_documents", jsonDocumentsSpec(), parseJSONDocuments),
 		registerScanner(env, "dead_letters", lettersSpec(), parseLetters),
 	)
 }
@@ -37,15 +39,9 @@ func Register(env *service.Environment) error {
 func CSVFields() []*service.ConfigField { return csvFields(fieldDelimiter) }
 
 // ParseCSV returns the scanner that a config with CSVFields describes.
-func ParseCSV(parsed *service.ParsedConfig) (service.BatchScannerCreator, error) {
-	return parseCSV(parsed, fieldDelimiter)
-}
+func ParseCSV(r *options.Reader) service.BatchScannerCreator { return parseCSV(r, fieldDelimiter) }
 
 // Lines returns the lines scanner with its defaults.
 func Lines() service.BatchScannerCreator {
-	return openFunc(func(text io.Reader) nextFunc { return newLineReader(text, "", maxRowBytes, false).next })
-}
-
-func parseCSVScanner(parsed *service.ParsedConfig) (openFunc, error) {
-	return parseCSV(parsed, fieldCustomDelimiter)
+	return creator{open: func(text io.Reader) nextFunc { return newLineReader(text, "", maxRowBytes).next }}
 }

@@ -7,10 +7,10 @@ import (
 	"io"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"golang.org/x/text/encoding"
 
 	"github.com/azqueueconnect/azqueue-connect/internal/fault"
+	"github.com/azqueueconnect/azqueue-connect/internal/options"
 )
 
 const (
@@ -26,22 +26,25 @@ var errBareCR = errors.New("its lines end in a bare CR, as on classic Mac OS; sa
 // could not be kept. A returned error ends the file.
 type nextFunc func() (*service.Message, error)
 
-// openFunc starts on a file's text. It is what each of our scanners supplies.
-type openFunc func(text io.Reader) nextFunc
+// creator is what each of our scanners supplies.
+type creator struct {
+	open func(text io.Reader) nextFunc
+	// encoding is nil for UTF-8.
+	encoding encoding.Encoding
+}
 
-func registerScanner(env *service.Environment, name string, spec *service.ConfigSpec, parse func(*service.ParsedConfig) (openFunc, error)) error {
+func registerScanner(env *service.Environment, name string, spec *service.ConfigSpec, parse func(*options.Reader) creator) error {
 	return env.RegisterBatchScannerCreator(name, spec, func(parsed *service.ParsedConfig, _ *service.Resources) (service.BatchScannerCreator, error) {
-		return parse(parsed)
+		return options.Read(parsed, parse)
 	})
 }
 
 // Create reads the byte order mark here, and not in the input, to see one inside gzip too.
-func (open openFunc) Create(source io.ReadCloser, ack service.AckFunc, _ *service.ScannerSourceDetails) (service.BatchScanner, error) {
-	text := transform.NewReader(source, unicode.BOMOverride(transform.Nop))
-	return service.AutoAggregateBatchScannerAcks(scanner{open(text), source}, ack), nil
+func (c creator) Create(source io.ReadCloser, ack service.AckFunc, _ *service.ScannerSourceDetails) (service.BatchScanner, error) {
+	return service.AutoAggregateBatchScannerAcks(scanner{c.open(asText(source, c.encoding)), source}, ack), nil
 }
 
-func (openFunc) Close(context.Context) error { return nil }
+func (creator) Close(context.Context) error { return nil }
 
 type scanner struct {
 	next   nextFunc

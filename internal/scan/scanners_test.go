@@ -1,25 +1,29 @@
 package scan
 
 import (
+	"bytes"
 	"context"
-	"encoding/json"
+	"encoding/json/jsontext"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
 
+	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/azqueueconnect/azqueue-connect/internal/fault"
+	"github.com/azqueueconnect/azqueue-connect/internal/options"
 )
 
 // scanAll returns "line:row" for each row, "line:!code" for one at fault, and
 // the error that ended the file early, if one did.
-func scanAll(t *testing.T, open openFunc, source io.Reader) (rows []string, failure string) {
+func scanAll(t *testing.T, open creator, source io.Reader) (rows []string, failure string) {
 	scanner, err := open.Create(io.NopCloser(source), func(context.Context, error) error { return nil }, nil)
 	require.NoError(t, err)
 	for {
@@ -43,7 +47,7 @@ func scanAll(t *testing.T, open openFunc, source io.Reader) (rows []string, fail
 
 type scanCase struct {
 	name    string
-	open    openFunc
+	open    creator
 	text    string
 	want    []string
 	failure string
@@ -68,9 +72,20 @@ func utf16(order unicode.Endianness, bom unicode.BOMPolicy, text string) string 
 	return encoded
 }
 
-func linesOf(delimiter string, limit int) openFunc {
-	return func(text io.Reader) nextFunc { return newLineReader(text, delimiter, limit, false).next }
+func linesOf(delimiter string, limit int) creator {
+	return creator{open: func(text io.Reader) nextFunc { return newLineReader(text, delimiter, limit).next }}
 }
+
+// csvWith returns the csv scanner with the given fields, in YAML.
+func csvWith(t testing.TB, fields string) creator {
+	parsed, err := testedCSVSpec.ParseYAML("{"+fields+"}", nil)
+	require.NoError(t, err)
+	c, err := options.Read(parsed, parseCSVScanner)
+	require.NoError(t, err)
+	return c
+}
+
+var testedCSVSpec = csvScannerSpec()
 
 func TestLines(t *testing.T) {
 	plain, both := linesOf("", 100), []string{"1:é", "3:b"}
@@ -94,8 +109,8 @@ func TestLines(t *testing.T) {
 }
 
 func TestJSONScanners(t *testing.T) {
-	array, _ := jsonOpener(true)(nil)
-	documents, _ := jsonOpener(false)(nil)
+	array := parseJSONArray(nil)
+	documents := jsonReader{}.creator()
 	const row = `{"z":12345678901234567890,"a":1.10}`
 	checkScans(t, []scanCase{
 		{"arrays", array, "\uFEFF[\n {\"z\": 12345678901234567890,\n  \"a\": 1.10},\n [1]\n]\n[][2]", []string{row, "[1]", "2"}, ""},
@@ -109,14 +124,9 @@ func TestJSONScanners(t *testing.T) {
 }
 
 func TestCSV(t *testing.T) {
-	options := func(change func(*csvOptions)) openFunc {
-		o := csvOptions{hasHeader: true, delimiterField: fieldDelimiter}
-		change(&o)
-		return o.open
-	}
-	plain := options(func(*csvOptions) {})
-	lazy := options(func(o *csvOptions) { o.lazyQuotes = true })
-	headless := options(func(o *csvOptions) { o.hasHeader = false })
+	plain := csvWith(t, "")
+	lazy := csvWith(t, "lazy_quotes: true")
+	headless := csvWith(t, "parse_header_row: false")
 	first, second := `2:{"z":"é","a":"1"}`, `3:{"z":"b","a":""}`
 	both := []string{first, second}
 	checkScans(t, []scanCase{
@@ -133,11 +143,11 @@ func TestCSV(t *testing.T) {
 		{"one column", plain, "z\na;b\nc", []string{`2:{"z":"a;b"}`, `3:{"z":"c"}`}, ""},
 		{"only a header", plain, "z,a", nil, ""},
 		{"nothing", plain, "", nil, ""},
-		{"a configured delimiter", options(func(o *csvOptions) { o.delimiter = '|' }), "z,y|a\n1|2", []string{`2:{"z,y":"1","a":"2"}`}, ""},
+		{"a configured delimiter", csvWith(t, "custom_delimiter: '|'"), "z,y|a\n1|2", []string{`2:{"z,y":"1","a":"2"}`}, ""},
 		{"no header", headless, "a;1\nb\nc;3", []string{`1:["a","1"]`, "2:!columns_differ", `3:["c","3"]`}, ""},
 
 		{"ragged rows", plain, "z,a\nDoe, Jo,\nb,\nc\n", []string{"2:!columns_differ", second, "4:!columns_differ"}, ""},
-		{"padded rows", options(func(o *csvOptions) { o.padShortRows = true }), "z,a\né,1\nb\n1,2,3", append(both, "4:!columns_differ"), ""},
+		{"padded rows", csvWith(t, "pad_short_rows: true"), "z,a\né,1\nb\n1,2,3", append(both, "4:!columns_differ"), ""},
 		{"a late value with no name", plain, "z,a,\né,1,\nb,,note", []string{first, "3:!columns_differ"}, ""},
 		{"a stray quote", plain, "z,a\n5\" disk,1\nb,", []string{"2:!bad_value", second}, ""},
 		{"a stray quote with lazy_quotes", lazy, "z\n5\" disk", []string{`2:{"z":"5\" disk"}`}, ""},
@@ -150,20 +160,51 @@ func TestCSV(t *testing.T) {
 		{"a title of two lines", plain, "Staff\nMarch\n\nz,a\né,1", nil, "title"},
 		{"a spreadsheet's title", plain, "Staff,\n,\nz,a\né,1", nil, "title"},
 		{"a title with a comma", plain, "Staff, March\nz,a,b\né,1,2", nil, "title"},
-		{"a sep= line", plain, "sep=;\nz;a\né;1", nil, "sep="},
+		{"a sep= line", plain, "sep=;\nz;a\né;1", []string{`3:{"z":"é","a":"1"}`}, ""},
 		{"a repeated name", plain, "z,a, z\n1,2,3", nil, `repeats the name "z", in columns 1 and 3`},
 		{"a filled column with no name", plain, ",z,a\n0,é,1\n1,b,", nil, "column 1 has a value, but no name"},
 		{"bare CR line ends", plain, "z,a\ré,1\r", nil, "bare CR"},
 		{"a Latin-1 header", plain, "\xe9,a\n1,2", nil, "not UTF-8"},
-		{"UTF-16 with no BOM", plain, utf16(unicode.LittleEndian, unicode.IgnoreBOM, "z,a\r\n1,2"), nil, "not UTF-8"},
-		{"pipes", plain, "z|a\n1|2", nil, "set delimiter"},
-		{"two possible delimiters", plain, "z,y;a\n1;2", nil, "set delimiter"},
-		{"decimal commas with no header", headless, "1,5;2,5", nil, "set delimiter"},
+		{"UTF-16 with no BOM", plain, utf16(unicode.LittleEndian, unicode.IgnoreBOM, "z,a\r\n1,2"), nil, "encoding: utf-16le"},
+		{"pipes", plain, "z|a\n1|2", []string{`2:{"z":"1","a":"2"}`}, ""},
+		{"two possible delimiters", plain, "z,y;a\n1;2", nil, "set custom_delimiter"},
+		{"decimal commas with no header", headless, "1,5;2,5", nil, "set custom_delimiter"},
 	})
 }
 
+func TestExports(t *testing.T) {
+	plain, both := csvWith(t, ""), []string{`2:{"a":"1","b":"x"}`, `3:{"a":"2","b":"y"}`}
+	headless := csvWith(t, "parse_header_row: false")
+	checkScans(t, []scanCase{
+		{"a sep= line in quotes", plain, "\"sep=|\"\r\na,|b\r\n1|x", []string{`3:{"a,":"1","b":"x"}`}, ""},
+		{"a sep= line above a title", csvWith(t, "skip_rows: 2"), "sep=;\nTitle \"\na;b\n1;x", []string{`4:{"a":"1","b":"x"}`}, ""},
+		{"a title's cure", plain, "sep=;\nTitle\n\na;b\n1;x\n2;y\n", nil, "skip_rows: 3"},
+		{"a title above pipes", plain, "Title\na|b\n1|x\n2|y\n", nil, "skip_rows: 1"},
+		{"0x01 beside commas, with no header", headless, "1,5\x01x\n", []string{`1:["1,5","x"]`}, ""},
+		{"a space after each tab", plain, "a\t b\n1\t x\n2\t y", both, ""},
+		{"spaces on both sides", plain, "a | b\n1 | x\n2 | y", both, ""},
+		{"a space after only some", plain, "a, b,c\n1, x,y", []string{`2:{"a":"1","b":" x","c":"y"}`}, ""},
+		{"psql's rule and count", plain, " a | b \n---+---\n 1 | x\n(1 row)\n", []string{"2:!not_a_row", `3:{"a":"1","b":"x"}`, "4:!not_a_row"}, ""},
+		{"dashes as values", plain, "a,b\n-,-\n--,--", []string{`2:{"a":"-","b":"-"}`, `3:{"a":"--","b":"--"}`}, ""},
+		{"a real cell of two lines in TSV", plain, "a\tb\n1\t\"x\ny\"", []string{`2:{"a":"1","b":"x\ny"}`}, ""},
+		{"lines joined on request", csvWith(t, "quoting: rfc4180"), "a\tb\n1\t\"x\n2\ty\"", []string{`2:{"a":"1","b":"x\n2\ty"}`}, ""},
+		{"an odd first row sets no width", headless, "1,x,z\n2,y\n3,z", []string{"1:!columns_differ", `2:["2","y"]`, `3:["3","z"]`}, ""},
+		{"names for a file with no header", csvWith(t, "parse_header_row: false, column_names: [a, b]"), "\n1,x,\n2,y,\n3", append(both, "4:!columns_differ"), ""},
+		{"names for a header that repeats one", csvWith(t, "column_names: [a, b]"), "n,n\n1,x\n2,y", both, ""},
+		{"too few names", csvWith(t, "column_names: [a]"), "n,m\n1,x", nil, "column_names has 1"},
+		{"GBK", csvWith(t, "encoding: gbk"), "a\n\xba\xbc\n\x81\n", []string{`2:{"a":"杭"}`, "3:!invalid_utf8"}, ""},
+		{"UTF-16 with no mark", csvWith(t, "encoding: utf-16le"), utf16(unicode.LittleEndian, unicode.IgnoreBOM, "a,b\n1,x\n2,y"), both, ""},
+	})
+	for start, want := range map[string]string{"PK\x03\x04": "workbook", "\xd0\xcf\x11\xe0": "workbook", "PAR1\x15": "Parquet", "\x1f\x8b\x08": "gzip"} {
+		for _, open := range []creator{plain, linesOf("", 100), parseJSONArray(nil)} {
+			_, failure := scanAll(t, open, strings.NewReader(start+"\n"))
+			assert.Contains(t, failure, want)
+		}
+	}
+}
+
 func TestAFailedReadYieldsNoPartialRow(t *testing.T) {
-	for _, open := range []openFunc{linesOf("", 100), csvOptions{}.open} {
+	for _, open := range []creator{linesOf("", 100), csvWith(t, "parse_header_row: false")} {
 		rows, failure := scanAll(t, open, io.MultiReader(strings.NewReader("1,a\n2,b\n3,cut"), iotest.ErrReader(errors.New("disk fault"))))
 		assert.Len(t, rows, 2)
 		assert.Equal(t, "disk fault", failure)
@@ -180,8 +221,8 @@ func (e endless) Read(p []byte) (int, error) {
 }
 
 func TestAnEndlessRowIsRefused(t *testing.T) {
-	documents, _ := jsonOpener(false)(nil)
-	for start, open := range map[string]openFunc{"a,b\n1,2\n\"": csvOptions{hasHeader: true}.open, "": csvOptions{}.open, `"`: documents} {
+	documents := jsonReader{}.creator()
+	for start, open := range map[string]creator{"a,b\n1,2\n\"": csvWith(t, ""), "": csvWith(t, "parse_header_row: false"), `"`: documents} {
 		_, failure := scanAll(t, open, io.MultiReader(strings.NewReader(start), endless('x')))
 		assert.Contains(t, failure, "too_large")
 	}
@@ -210,14 +251,68 @@ func FuzzLines(f *testing.F) {
 	})
 }
 
+// Each line of a file is in a row, is blank, or stands above the first row, unless the whole file fails.
 func FuzzCSV(f *testing.F) {
-	f.Add("a;b;\n\"1\"\"\";2;\n3", true, false)
-	f.Add("Title\n\n,a\tb\r\n", false, true)
-	f.Fuzz(func(t *testing.T, text string, hasHeader, lenient bool) {
-		rows, _ := scanAll(t, csvOptions{hasHeader: hasHeader, lazyQuotes: lenient, padShortRows: lenient}.open, strings.NewReader(text))
-		for _, row := range rows {
-			_, content, _ := strings.Cut(row, ":")
-			require.True(t, content[0] == '!' || json.Valid([]byte(content)), row)
+	f.Add("a;b;\n\"1\"\"\";2;\n3", uint8(1))
+	f.Add("Title\n\n,a\tb\r\n", uint8(2))
+	f.Add("sep=|\na| b\n\"1\n2\"| \"x\n\n,\n3|4", uint8(7))
+	f.Add("a\tb\n1\t\"x\n2\ty\"\n", uint8(1))
+	var scanners []creator
+	for mode := range 8 {
+		scanners = append(scanners, csvWith(f, fmt.Sprintf("parse_header_row: %t, pad_short_rows: %t, %s", mode&1 > 0, mode&2 > 0,
+			[]string{"", "lazy_quotes: true", "quoting: none", "quoting: rfc4180"}[mode/2])))
+	}
+	f.Fuzz(func(t *testing.T, text string, mode uint8) {
+		next := scanners[mode%8].open(strings.NewReader(text))
+		lines, covered := strings.Split(text, "\n"), -1
+		for {
+			message, err := next()
+			if err != nil && err != io.EOF { //nolint:errorlint // as the input does
+				return
+			}
+			start := len(lines)
+			if err == nil {
+				line, _ := message.MetaGetMut(metaLine)
+				start = line.(int) - 1
+			}
+			if covered < 0 && (mode&1 > 0 || isPreamble(lines[:start])) {
+				covered = start
+			}
+			require.GreaterOrEqual(t, start, covered, "rows overlap")
+			require.Empty(t, strings.Trim(strings.Join(lines[max(covered, 0):start], ""), "\r"), "lines are lost")
+			if err != nil {
+				return
+			}
+			covered = start + linesIn(t, message)
+			if message.GetError() == nil && linesIn(t, message) == 0 {
+				// A blank row may be white space in quotes, over any number of lines.
+				for covered++; covered < len(lines) && strings.Count(strings.Join(lines[start:covered], ""), `"`)%2 == 1 && mode%8/2 != 2; {
+					covered++
+				}
+			}
 		}
 	})
+}
+
+func isPreamble(lines []string) bool {
+	return !slices.ContainsFunc(lines, func(line string) bool { return strings.Trim(line, "\r") != "" && !separatorLine.MatchString(line) })
+}
+
+// linesIn counts a row's lines by its own content, and returns 0 for a blank row.
+func linesIn(t *testing.T, message *service.Message) int {
+	content, _ := message.AsBytes()
+	if message.GetError() != nil || len(content) == 0 {
+		return min(len(content), 1) + bytes.Count(content, []byte("\n"))
+	}
+	count, decoder := 1, jsontext.NewDecoder(bytes.NewBuffer(content))
+	for {
+		token, err := decoder.ReadToken()
+		if err == io.EOF { //nolint:errorlint // a wrapped EOF is a cut-off value
+			return count
+		}
+		require.NoError(t, err)
+		if kind, length := decoder.StackIndex(decoder.StackDepth()); kind == '[' || length%2 == 0 {
+			count += strings.Count(token.String(), "\n")
+		}
+	}
 }

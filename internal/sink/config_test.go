@@ -8,6 +8,8 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/azqueueconnect/azqueue-connect/internal/catalog"
 )
 
 const (
@@ -19,10 +21,10 @@ const (
 
 func lint(t *testing.T, fields string) string {
 	env := service.NewEmptyEnvironment()
-	require.NoError(t, env.RegisterBatchOutput(Name, Spec(), nil))
+	require.NoError(t, env.RegisterBatchOutput(catalog.QueueComponent, Spec(), nil))
 	linter := env.NewComponentConfigLinter().SetSkipEnvVarCheck(true).
 		SetEnvVarLookupFunc(func(context.Context, string) (string, bool) { return "", false })
-	lints, err := linter.LintOutputYAML([]byte(Name + ": {" + fields + "}"))
+	lints, err := linter.LintOutputYAML([]byte(catalog.QueueComponent + ": {" + fields + "}"))
 	require.NoError(t, err)
 	var texts []string
 	for _, l := range lints {
@@ -36,7 +38,12 @@ func load(fields string) (Config, *Encoder, error) {
 	if err != nil {
 		return Config{}, nil, err
 	}
-	return Load(parsed, service.MockResources())
+	config, err := Parse(parsed)
+	if err != nil {
+		return config, nil, err
+	}
+	encoder, err := NewEncoder(config, service.MockResources().Logger())
+	return config, encoder, err
 }
 
 func TestBadConfigsFailByName(t *testing.T) {
@@ -65,10 +72,10 @@ func TestBadConfigsFailByName(t *testing.T) {
 		{strings.Replace(good, "q.test", "a.blob.core.windows.net", 1), "endpoint", caught},
 		{strings.Replace(good, "q.test", "a.queue.core.windows.net/events", 1), "endpoint", caught},
 		{entra + "entra_id: {client_secret: " + secret + "}", "entra_id", caught},
-		{entra + "entra_id: {tenant_id: a, client_id: b}", "entra_id", caught},
+		{entra + "entra_id: {tenant_id: a}", "entra_id", caught},
 		{entra + "entra_id: {tenant_id: a, client_id: b, client_secret: ''}", "entra_id.client_secret", needsValues},
 		{entra + "entra_id: {client_id: ''}", "entra_id.client_id", needsValues},
-		{strings.Replace(entra, "https", "http", 1), "endpoint", needsValues},
+		{strings.Replace(entra, "https", "http", 1), "endpoint", caught},
 		{good + "format: xml", "format", caught},
 		{good + "message_encoding: hex", "message_encoding", caught},
 		{good + "text_quoting: always", "text_quoting", caught},
@@ -83,6 +90,15 @@ func TestBadConfigsFailByName(t *testing.T) {
 		{good + "max_in_flight: 1000000", "max_in_flight", caught},
 		{good + "operation_timeout_ms: -1", "operation_timeout_ms", caught},
 		{good + "pack: {enabled: true, max_rows: 0}", "pack.max_rows", caught},
+		{good + "pack: {max_rows: 5}", "pack.max_rows", caught},
+		{good + "field_delimiter: '|'", "field_delimiter", caught},
+		{good + "text_quoting: none", "text_quoting", caught},
+		{good + `format: text, pack: {enabled: true}, field_delimiter: "\n"`, "field_delimiter", caught},
+		{good + "compression: gzip", "compression", caught},
+		{good + "column_formats: {a: excel}", "column_formats", caught},
+		{good + "large_rows: {container: A}", "large_rows.container", caught},
+		{good + "large_rows: {container: rows}", "large_rows.endpoint", caught},
+		{good + "large_rows: {container: rows, endpoint: 'https://b.test?sig=" + secret + "'}", "large_rows.endpoint", caught},
 		{good + "ttl: 500ms", "ttl", caught},
 		{good + "ttl: 3600", "ttl", caught},
 		{good + "ttl: -1s", "ttl", caught},
@@ -129,8 +145,8 @@ func TestGoodConfigs(t *testing.T) {
 		require.NoError(t, err, fields)
 		message := service.NewMessage([]byte(`{"a":1,"b":null}`))
 		message.MetaSet("delay", "1s")
-		row, err := encoder.Row(message)
+		row, err := encoder.Row(service.MessageBatch{message}, 0)
 		require.NoError(t, err)
-		assert.Equal(t, want, [2]int32{config.Queue.TTLSeconds, row.DelaySeconds}, fields)
+		assert.Equal(t, want, [2]int32{config.ttlSeconds, row.DelaySeconds}, fields)
 	}
 }

@@ -9,6 +9,8 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/azqueueconnect/azqueue-connect/internal/ledger"
 )
 
 func TestEngineMessages(t *testing.T) {
@@ -28,6 +30,8 @@ func TestEngineMessages(t *testing.T) {
 		{"bytes that a check has parsed keep their order", `{"z":1,"a":2}`, func(m *service.Message) { _, _ = m.AsStructured() }, `{"z":1,"a":2}`},
 		{"a mapping sorts", `{"z":1.10,"a":2}`, mapped, `{"a":2,"z":1.10}`},
 		{"a mapping cannot hide invalid UTF-8", "{\"a\":\"\xe9\"}", mapped, "invalid_utf8: byte 6"},
+		{"nor half a surrogate pair", `{"a":"\ud83d"}`, mapped, "surrogate"},
+		{"a U+FFFD that was there is kept", "{\"z\":\"\uFFFD\",\"a\":1}", mapped, "{\"a\":1,\"z\":\"\uFFFD\"}"},
 		{"NaN is not blank", "", func(m *service.Message) { m.SetStructured(map[string]any{"a": math.NaN()}) }, "bad_value: "},
 		{"a failed processor", `{"card":"4111-1111"}`, fail, "processor_failed: "},
 		{"a processor that failed on a tombstone", "", fail, "blank row"},
@@ -37,9 +41,12 @@ func TestEngineMessages(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			_, encoder, err := load(good + `ttl: 1h, visibility_delay: '${! @delay.or("") }'`)
 			require.NoError(t, err)
-			message := NewMessage([]byte(c.content))
+			message := service.NewMessage([]byte(c.content))
+			source := ledger.Of(service.MockResources()).NewEndless()
+			entries := source.Enter(1, func(int) ledger.Reading { return ledger.Reading{Content: []byte(c.content)} })
+			message = new(ledger.Ticket).Issue(&entries[0], message, nil)
 			c.change(message)
-			row, err := encoder.Row(message)
+			row, err := encoder.Row(service.MessageBatch{message}, 0)
 			if err != nil {
 				row.Text = []byte(err.Error())
 			}

@@ -2,6 +2,7 @@ package sink
 
 import (
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"slices"
@@ -18,7 +19,6 @@ import (
 
 	"github.com/azqueueconnect/azqueue-connect/internal/fault"
 	"github.com/azqueueconnect/azqueue-connect/internal/queuetest"
-	"github.com/azqueueconnect/azqueue-connect/internal/sink"
 )
 
 func TestMain(m *testing.M) {
@@ -30,9 +30,9 @@ func TestMain(m *testing.M) {
 func newTestWriter(t *testing.T, behaviour queuetest.Behaviour, fields string) (*writer, *queuetest.StandIn) {
 	server := queuetest.StartStandIn(nil, behaviour)
 	t.Cleanup(server.Stop)
-	parsed, err := sink.Spec().ParseYAML(fmt.Sprintf("{queue_name: events, authentication_type: connection_string, connection_string: %q, %s}", server.ConnectionString(), fields), nil)
+	parsed, err := Spec().ParseYAML(fmt.Sprintf("{queue_name: events, authentication_type: connection_string, connection_string: %q, %s}", server.ConnectionString(), fields), nil)
 	require.NoError(t, err)
-	built, _, _, err := build(parsed, service.MockResources())
+	built, _, _, err := Build(parsed, service.MockResources())
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, built.Close(t.Context())) })
 	return built.(*writer), server
@@ -57,7 +57,9 @@ func write(t *testing.T, w *writer, batch service.MessageBatch) []fault.Code {
 	codes, index := make([]fault.Code, len(batch)), batch.Index()
 	if err := w.WriteBatch(t.Context(), batch); err != nil {
 		var marked *service.BatchError
-		require.ErrorAs(t, err, &marked)
+		if !errors.As(err, &marked) {
+			return slices.Repeat([]fault.Code{fault.CodeOf(err)}, len(batch))
+		}
 		marked.WalkMessagesIndexedBy(index, func(i int, _ *service.Message, err error) bool {
 			if err != nil {
 				codes[i] = fault.CodeOf(err)
@@ -114,26 +116,11 @@ func TestAnyAcceptedRowReadsBackThroughAStrictXMLParser(t *testing.T) {
 				require.Contains(rt, []fault.Code{fault.IllegalCharacter, fault.InvalidUTF8}, code)
 				require.Equal(rt, before, server.Stats().Sends)
 			} else {
-				require.Equal(rt, row, server.Ledger()[before].Text)
+				require.Equal(rt, row, server.Entries()[before].Text)
 			}
 		}
 	})
 	assert.Greater(t, server.Stats().Stored, 50)
-}
-
-func TestTheFirstLineSetsTheColumnsEvenIfItComesLate(t *testing.T) {
-	w, server := newTestWriter(t, queuetest.Behaviour{}, "format: text")
-	// Far in the future, so that no scheduling can use up the head start.
-	w.firstRow.once.Do(func() { w.firstRow.opened = time.Now().Add(time.Hour) })
-	odd := batchOf(`{"b":2}`)
-	odd[0].MetaSetMut(sink.MetaLine, 2)
-	done := make(chan error)
-	go func() { done <- w.WriteBatch(t.Context(), odd) }()
-	require.Eventually(t, func() bool { return w.board.Writing.Load() == 1 }, time.Minute, time.Millisecond)
-
-	require.NoError(t, w.WriteBatch(t.Context(), batchOf(`{"a":1}`)))
-	assert.Equal(t, fault.ColumnsDiffer, fault.CodeOf(<-done))
-	assert.Equal(t, []string{"1"}, server.Texts())
 }
 
 func TestPacking(t *testing.T) {
@@ -166,7 +153,7 @@ func TestPacking(t *testing.T) {
 		w, server := newTestWriter(t, queuetest.Behaviour{}, `pack: {enabled: true}, visibility_delay: "${! this.d }s"`)
 		require.NoError(t, w.WriteBatch(t.Context(), batchOf(slices.Repeat([]string{`{"d":1}`, `{"d":2}`, `{"d":3}`}, 50)...)))
 		total := 0
-		for _, entry := range server.Ledger() {
+		for _, entry := range server.Entries() {
 			var rows []struct{ D json.Number }
 			require.NoError(t, json.Unmarshal([]byte(entry.Text), &rows))
 			for _, row := range rows {

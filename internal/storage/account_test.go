@@ -13,7 +13,7 @@ import (
 
 const testKey = "c2VjcmV0K2tleS8/Pg=="
 
-func describe(target Target) string {
+func describe(target Account) string {
 	if target.key != nil {
 		return fmt.Sprintf("%s %s:%s", target, target.key.account, target.key.key)
 	}
@@ -21,7 +21,7 @@ func describe(target Target) string {
 }
 
 func TestConnectionStringsAsPeoplePasteThem(t *testing.T) {
-	const public, local = "https://acct.queue.core.windows.net/events acct:" + testKey, "http://127.0.0.1:9/acct/events acct:" + testKey
+	const public, local = "https://acct.queue.core.windows.net acct:" + testKey, "http://127.0.0.1:9/acct acct:" + testKey
 	const pair = "AccountName=acct;AccountKey=" + testKey
 	for text, want := range map[string]string{
 		"DefaultEndpointsProtocol=https;" + pair + ";EndpointSuffix=core.windows.net": public,
@@ -29,15 +29,15 @@ func TestConnectionStringsAsPeoplePasteThem(t *testing.T) {
 		pair + `\n`:      public,
 		`"` + pair + `"`: public,
 		"accountname = acct ; ACCOUNTKEY = " + testKey:                                           public,
-		pair + ";EndpointSuffix=core.chinacloudapi.cn":                                           "https://acct.queue.core.chinacloudapi.cn/events acct:" + testKey,
+		pair + ";EndpointSuffix=core.chinacloudapi.cn":                                           "https://acct.queue.core.chinacloudapi.cn acct:" + testKey,
 		pair + "; QueueEndpoint=http://127.0.0.1:9/acct/":                                        local,
 		pair + ";\r\nBlobEndpoint=http://127.0.0.1:8/acct;queueendpoint=http://127.0.0.1:9/acct": local,
-		"UseDevelopmentStorage=true":                                                             "http://127.0.0.1:10001/devstoreaccount1/events devstoreaccount1:" + developmentKey,
-		"usedevelopmentstorage=TRUE;DevelopmentStorageProxyUri=http://azurite":                   "http://azurite:10001/devstoreaccount1/events devstoreaccount1:" + developmentKey,
-		"QueueEndpoint=https://q.test;SharedAccessSignature=?sv=1&sig=a%2Bb%3D":                  "https://q.test/events sig=a%2Bb%3D&sv=1",
-		"QueueEndpoint=https://q.test;SharedAccessSignature=sv=1&sig=a+b=":                       "https://q.test/events sig=a%2Bb%3D&sv=1",
+		"UseDevelopmentStorage=true":                                                             "http://127.0.0.1:10001/devstoreaccount1 devstoreaccount1:" + developmentKey,
+		"usedevelopmentstorage=TRUE;DevelopmentStorageProxyUri=http://azurite":                   "http://azurite:10001/devstoreaccount1 devstoreaccount1:" + developmentKey,
+		"QueueEndpoint=https://q.test;SharedAccessSignature=?sv=1&sig=a%2Bb%3D":                  "https://q.test sig=a%2Bb%3D&sv=1",
+		"QueueEndpoint=https://q.test;SharedAccessSignature=sv=1&sig=a+b=":                       "https://q.test sig=a%2Bb%3D&sv=1",
 	} {
-		target, err := WithConnectionString("events", text)
+		target, err := FromConnectionString(text)
 		require.NoError(t, err, text)
 		assert.Equal(t, want, describe(target), text)
 	}
@@ -60,7 +60,7 @@ func TestBadConnectionStrings(t *testing.T) {
 		"QueueEndpoint=https://q.test?sig=" + testKey:                "QueueEndpoint: must have no query",
 		pair + ";QueueEndpoint=https://q.test/AccountKey=" + testKey: "QueueEndpoint: must be an address",
 	} {
-		_, err := WithConnectionString("events", text)
+		_, err := FromConnectionString(text)
 		require.ErrorContains(t, err, want, text)
 		assert.True(t, strings.HasPrefix(err.Error(), "connection_string: "), err)
 		assert.NotContains(t, err.Error(), testKey[2:10])
@@ -83,7 +83,10 @@ func TestEndpoints(t *testing.T) {
 		"acct.queue.core.windows.net":                     "must be an address",
 		"https://user:pass@acct.queue.core.windows.net":   "must be an address",
 	} {
-		_, err := WithSharedKey("events", endpoint, "acct", testKey)
+		account, err := WithSharedKey(endpoint, "acct", testKey)
+		if err == nil {
+			_, err = account.Resource("events")
+		}
 		if want == "" {
 			assert.NoError(t, err, endpoint)
 		} else {
@@ -92,10 +95,10 @@ func TestEndpoints(t *testing.T) {
 	}
 }
 
-func TestATargetPrintsNoCredential(t *testing.T) {
-	target, err := WithSAS("events", "http://q.test", "sig="+testKey)
+func TestAnAccountPrintsNoCredential(t *testing.T) {
+	target, err := WithSAS("http://q.test", "sig="+testKey)
 	require.NoError(t, err)
-	assert.Equal(t, "http://q.test/events http://q.test/events", fmt.Sprintf("%+v %#v", target, target))
+	assert.Equal(t, "http://q.test http://q.test", fmt.Sprintf("%+v %#v", target, target))
 	assert.True(t, target.ExposesSAS())
 }
 
@@ -104,7 +107,7 @@ func FuzzConnectionString(f *testing.F) {
 	f.Add("QueueEndpoint=http://127.0.0.1:9/a; SharedAccessSignature=?sig=", "&sv=1\n")
 	f.Add("UseDevelopmentStorage=true;AccountKey=", "")
 	f.Fuzz(func(t *testing.T, before, after string) {
-		target, err := WithConnectionString("events", before+testKey+after)
+		target, err := FromConnectionString(before + testKey + after)
 		shown := fmt.Sprint(err)
 		if err == nil {
 			require.NotEqual(t, target.key == nil, target.sas == nil)
@@ -117,4 +120,28 @@ func FuzzConnectionString(f *testing.F) {
 			require.NotContains(t, shown, testKey[:8])
 		}
 	})
+}
+
+func TestTheBlobServiceIsFoundFromTheQueues(t *testing.T) {
+	const pair = "AccountName=acct;AccountKey=" + testKey
+	for text, want := range map[string]string{
+		pair: "https://acct.blob.core.windows.net",
+		pair + ";QueueEndpoint=https://queue.z1.queue.storage.azure.net:8443":                "https://queue.z1.blob.storage.azure.net:8443",
+		pair + ";QueueEndpoint=http://127.0.0.1:9/acct;BlobEndpoint=http://127.0.0.1:8/acct": "http://127.0.0.1:8/acct",
+		"UseDevelopmentStorage=true":                    "http://127.0.0.1:10000/devstoreaccount1",
+		pair + ";QueueEndpoint=http://127.0.0.1:9/acct": "large_rows.endpoint: is required, since the queue's endpoint does not show where the blob service is",
+	} {
+		account, err := FromConnectionString(text)
+		require.NoError(t, err)
+		if blobs, err := account.Blobs("", ""); err != nil {
+			assert.EqualError(t, err, want)
+		} else {
+			assert.Equal(t, want, blobs.String())
+		}
+	}
+}
+
+func TestRedactor(t *testing.T) {
+	assert.Equal(t, "REDACTED= REDACTED%3D ?sig=REDACTED&sv=1 Bearer REDACTED [31m",
+		newRedactor("a+b/c=").clean("a+b/c=\n a%2Bb%2Fc%3D ?sig=other&sv=1 Bearer e.y.J \x1b[31m"))
 }

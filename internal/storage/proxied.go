@@ -23,6 +23,7 @@ func newProxied(proxy *url.URL, tlsConfig *tls.Config, connections int) *proxied
 		OnProxyConnectResponse: checkTunnel,
 		TLSClientConfig:        tlsConfig,
 		TLSHandshakeTimeout:    handshakeTime,
+		MaxConnsPerHost:        connections,
 		MaxIdleConnsPerHost:    connections,
 		MaxResponseHeaderBytes: maxHeaderBytes,
 		IdleConnTimeout:        maxIdle,

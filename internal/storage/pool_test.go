@@ -1,0 +1,52 @@
+package storage
+
+import (
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestWhichConnectionsAreKept(t *testing.T) {
+	for _, c := range []struct {
+		name        string
+		meanwhile   func(*connection, *httptest.Server)
+		connections int64
+	}{
+		{"a healthy idle one", func(c *connection, _ *httptest.Server) { c.lastUsed = c.lastUsed.Add(-2 * checkAfterIdle) }, 1},
+		{"not one that the server closed", func(c *connection, server *httptest.Server) {
+			c.lastUsed = c.lastUsed.Add(-2 * checkAfterIdle)
+			server.CloseClientConnections()
+		}, 2},
+		{"not one that is five minutes old", func(c *connection, _ *httptest.Server) { c.retireAt = c.retireAt.Add(-5 * time.Minute) }, 2},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			var connections atomic.Int64
+			server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("body")) }))
+			server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
+				if state == http.StateNew {
+					connections.Add(1)
+				}
+			}
+			server.Start()
+			defer server.Close()
+			p := &pool{address: server.Listener.Addr().String()}
+			defer p.closeIdle()
+			get := func() {
+				reply, err := p.exchange(httptest.NewRequest(http.MethodGet, server.URL, nil))
+				require.NoError(t, err)
+				assert.Equal(t, "body", string(reply.body))
+			}
+
+			get()
+			c.meanwhile(p.idle[0], server)
+			get()
+			assert.Equal(t, c.connections, connections.Load())
+		})
+	}
+}
