@@ -195,7 +195,9 @@ func TestNoOffsetMovesWhileTheQueueIsDown(t *testing.T) {
 		mover := b.production(server, deadLetters, "--set", "output.azure_queue_storage_seatunnel.operation_timeout_ms=100", "--log.level", "off")
 		mover.program, mover.env = plainBinary, append(mover.env, traceGC)
 		running := mover.start(t)
-		until(t, func() bool { return running.scrape()["azure_queue_rows_rejected"] > 4000 })
+		until(t, func() bool { return running.scrape()["redpanda_lag"] == float64(backlog) && server.Stats().Sends > 0 })
+		// Time for the input to read as far ahead as it will.
+		time.Sleep(3 * time.Second)
 		running.signal(syscall.SIGTERM).exits(0)
 
 		assert.Empty(t, b.committed())
