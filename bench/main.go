@@ -1,4 +1,4 @@
-// Command bench runs the binary beside two baselines, against the stand-in in
+// Command bench runs the binary beside the baselines, against the stand-in in
 // another process, and prints the tables of docs/performance.md. Run it from the
 // repository's root. Only ratios from one run can be compared.
 package main
@@ -21,20 +21,27 @@ type bench struct {
 	only   *regexp.Regexp
 	// inputs holds the files written so far.
 	inputs map[rows]string
+	// profiles is a folder, or "".
+	profiles string
 }
 
 func main() {
 	only := flag.String("only", "", "measure only the lines whose names match this pattern")
 	seed := flag.Uint64("seed", 1, "the seed from which the rows are made")
+	profiles := flag.String("profiles", "", "write a CPU profile of each feature to this folder, in place of measuring")
 	flag.Parse()
 
-	b := &bench{seed: *seed, only: must(regexp.Compile(*only)), folder: must(os.MkdirTemp("", "azqueue-bench-")), inputs: map[rows]string{}}
+	b := &bench{seed: *seed, only: must(regexp.Compile(*only)), folder: must(os.MkdirTemp("", "azqueue-bench-")), inputs: map[rows]string{}, profiles: *profiles}
 	defer os.RemoveAll(b.folder)
-	if output, err := exec.Command("go", "build", "-o", b.folder, "./cmd/azqueue-connect", "./bench/peer", "./bench/standin").CombinedOutput(); err != nil {
+	if output, err := exec.Command("go", "build", "-o", b.folder, "./cmd/azqueue-connect", "./bench/custom", "./bench/peer", "./bench/standin").CombinedOutput(); err != nil {
 		log.Panicf("%v\n%s", err, output)
 	}
 	fmt.Printf("%s, %s/%s, %d cores, seed %d\n", runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), b.seed)
-	b.goals()
+	if b.profiles == "" {
+		b.sendingGoals()
+		b.readingGoals()
+		b.memoryGoals()
+	}
 	b.features()
 }
 

@@ -2,13 +2,9 @@ package main
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
-	"io"
 	"log"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strconv"
 	"time"
@@ -16,107 +12,76 @@ import (
 	"github.com/azqueueconnect/azqueue-connect/internal/queuetest"
 )
 
-// job is one measurement: what runs, on which rows, against what kind of queue.
-type job struct {
-	program program
-	rows    rows
-	// via is "file" by default, and "csv" for a CSV file.
-	via string
-	// credential is "connection_string" by default.
-	credential string
-	// fields are added to our output's.
-	fields     string
-	processors string
-
-	latency time.Duration
-	cap     int
-	// stopAfter ends the job before its rows do.
-	stopAfter time.Duration
-	// twice runs two processes side by side.
-	twice bool
-}
-
-type program int
-
-const (
-	binary program = iota
-	preview
-	customBuild
-	defaultBaseline
-	pooledBaseline
-)
-
-func (j job) as(p program) job {
-	j.program = p
-	return j
-}
-
-type result struct {
-	queuetest.Stats
-	rows      int
-	cpu, wall time.Duration
-	// peakMB is 0 where the system does not tell.
-	peakMB int
-}
-
-func (r result) cpuPerRow() float64 { return float64(r.cpu.Microseconds()) / float64(r.rows) }
-
-func (r result) perSecond() float64 { return float64(r.Stored) / r.Busy.Seconds() }
-
-func (r result) refusedShare() float64 { return float64(r.Throttled) / float64(r.Sends) }
-
-// standIn is the stand-in's process.
-type standIn struct {
-	Endpoint, CertFile string
-	process            *exec.Cmd
-	requests           io.WriteCloser
-	replies            *json.Decoder
-}
-
-func (b *bench) startStandIn(j job) *standIn {
-	s := &standIn{process: exec.Command(filepath.Join(b.folder, "standin"), "-count-only", "-latency", j.latency.String(), "-cap", strconv.Itoa(j.cap))}
-	s.requests, s.replies = must(s.process.StdinPipe()), json.NewDecoder(must(s.process.StdoutPipe()))
-	check(s.process.Start())
-	check(s.replies.Decode(s))
-	return s
-}
-
-func (s *standIn) stats() (stats queuetest.Stats) {
-	must(fmt.Fprintln(s.requests))
-	check(s.replies.Decode(&stats))
-	return stats
-}
-
-func (s *standIn) stop() {
-	check(s.requests.Close())
-	check(s.process.Wait())
-}
+var down = queuetest.Behaviour{Faults: map[queuetest.Fault]float64{queuetest.ResetBefore: 1}}
 
 func (b *bench) measure(j job) result {
-	server := b.startStandIn(j)
+	server := b.startStandIn()
 	defer server.stop()
+	if j.reads && j.beside == nil && j.rows.count > 0 {
+		b.run(job{rows: j.rows, fields: j.fields}, server)
+	}
+	j.queue.CountOnly = !j.reads || j.program == move
+	return b.run(j, server)
+}
+
+// best runs the jobs in turns, and returns each one's lowest result by the given
+// measure. A shared machine only ever adds time, so the lowest is the truest.
+func (b *bench) best(turns int, by func(result) float64, jobs ...job) []result {
+	lowest := make([]result, len(jobs))
+	for turn := range turns {
+		for i, j := range jobs {
+			if r := b.measure(j); turn == 0 || by(r) < by(lowest[i]) {
+				lowest[i] = r
+			}
+		}
+	}
+	return lowest
+}
+
+func (b *bench) run(j job, server *standIn) result {
+	before := server.set(j.queue)
 	setup := b.prepare(j, server)
 	defer setup.close()
+	if j.beside != nil {
+		other := b.prepare(*j.beside, server)
+		defer other.close()
+		check(other.process.Start())
+		defer func() { _, _ = other.process.Process.Kill(), other.process.Wait() }()
+	}
 
 	var output bytes.Buffer
-	process := setup.command()
+	process, began := setup.process, time.Now()
 	process.Stderr = &output
-	if j.twice {
-		second := setup.command()
-		check(second.Start())
-		defer func() { _, _ = second.Process.Kill(), second.Wait() }()
-	}
-	began := time.Now()
 	check(process.Start())
 	exited := make(chan error, 1)
 	go func() { exited <- process.Wait() }()
+	if j.profile != "" {
+		go saveProfile(j.profile)
+	}
+	var outageBegins, outageEnds <-chan time.Time
+	if j.outage > 0 {
+		outageBegins, outageEnds = time.After(time.Second), time.After(time.Second+j.outage)
+	}
+	isOver := func() bool {
+		switch {
+		case j.stopAfter > 0 && time.Since(began) >= j.stopAfter:
+			return true
+		case j.reads && j.program != receive && j.program != move:
+			return before.Stored > 0 && server.stats().Deleted >= before.Stored
+		}
+		return setup.isConsumed != nil && setup.isConsumed()
+	}
 
-	r, stopped := result{rows: j.rows.count}, false
+	r, stopped := result{job: j}, false
 	for ticks := time.Tick(25 * time.Millisecond); ; {
 		select {
+		case <-outageBegins:
+			server.set(down)
+		case <-outageEnds:
+			server.set(j.queue)
 		case <-ticks:
 			r.peakMB = max(r.peakMB, peakMB(process.Process.Pid))
-			if !stopped && (j.stopAfter > 0 && time.Since(began) >= j.stopAfter || setup.isConsumed != nil && setup.isConsumed()) {
+			if !stopped && isOver() {
 				r.Stats, stopped = server.stats(), true
 				check(process.Process.Kill())
 			}
@@ -125,7 +90,7 @@ func (b *bench) measure(j job) result {
 			if !stopped {
 				r.Stats = server.stats()
 			}
-			if !stopped && (err != nil || j.program != preview && r.Stored == 0) {
+			if r.asked = r.Requests - before.Requests; !stopped && (err != nil || j.program != preview && r.asked == 0) {
 				log.Panicf("%+v failed: %v\n%s", j, err, &output)
 			}
 			return r

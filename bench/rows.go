@@ -18,6 +18,25 @@ type rows struct {
 	// size is about the bytes in a row, which has this many columns of prose beside the typed ones.
 	size, columns int
 	csv           bool
+	// record, if not "", names a kind of row in place of that table.
+	record string
+	// badEvery makes one row in so many plain text.
+	badEvery int
+}
+
+var (
+	small  = rows{count: 100_000, size: 100, columns: 1}
+	medium = rows{count: 100_000, size: 1000, columns: 12}
+	large  = rows{count: 20_000, size: 40_000, columns: 12}
+	huge   = rows{count: 1000, size: 1_000_000, columns: 12}
+	wide   = rows{count: 10_000, size: 16_000, columns: 1000}
+	orders = rows{count: 100_000, record: "order"}
+	hashes = rows{count: 100_000, record: "article"}
+)
+
+func (r rows) asCSV() rows {
+	r.csv = true
+	return r
 }
 
 func (r rows) times(factor float64) rows {
@@ -36,7 +55,10 @@ func (b *bench) file(r rows) string {
 	if path, written := b.inputs[r]; written {
 		return path
 	}
-	path := filepath.Join(b.folder, fmt.Sprintf("rows-%d", len(b.inputs)))
+	path := filepath.Join(b.folder, fmt.Sprintf("rows-%d.jsonl", len(b.inputs)))
+	if r.csv {
+		path += ".csv"
+	}
 	file := must(os.Create(path))
 	out := bufio.NewWriter(file)
 	table := csv.NewWriter(out)
@@ -50,7 +72,15 @@ func (b *bench) file(r rows) string {
 	}
 	random := rand.New(rand.NewPCG(b.seed, uint64(r.size)))
 	for id := range r.count {
+		if r.record != "" {
+			fmt.Fprintln(out, records[r.record](random))
+			continue
+		}
 		cells := makeCells(random, id, r)
+		if r.badEvery > 0 && id%r.badEvery == 0 {
+			fmt.Fprintln(out, cells)
+			continue
+		}
 		if r.csv {
 			check(table.Write(cells))
 			continue

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -18,62 +19,92 @@ import (
 	"github.com/azqueueconnect/azqueue-connect/internal/queuetest"
 )
 
-// setup is a job made ready to run: its config, and the servers that it needs.
+// setup is a job made ready to run: its process, and the servers that it needs.
 type setup struct {
-	args, env []string
-	stdin     *os.File
-	closers   []func()
-	// isConsumed is set for an input that never ends by itself.
+	process *exec.Cmd
+	// folder holds its config, its checkpoint and its dead letters.
+	folder  string
+	env     []string
+	closers []func()
+	// isConsumed is set for Kafka, which never ends by itself.
 	isConsumed func() bool
-}
-
-func (s *setup) command() *exec.Cmd {
-	process := exec.Command(s.args[0], s.args[1:]...)
-	process.Env, process.Stdin = s.env, s.stdin
-	return process
 }
 
 func (s *setup) close() {
 	for _, closer := range s.closers {
 		closer()
 	}
+	check(os.RemoveAll(s.folder))
 }
 
 func (b *bench) prepare(j job, server *standIn) *setup {
-	path := b.file(j.rows)
-	s := &setup{env: []string{"SSL_CERT_FILE=" + server.CertFile}, stdin: must(os.Open(path))}
-	s.closers = append(s.closers, func() { _ = s.stdin.Close() })
+	s := &setup{folder: must(os.MkdirTemp(b.folder, "job-"))}
+	s.env = []string{"SSL_CERT_FILE=" + server.CertFile, "AZURE_STORAGE_CONNECTION_STRING=" + server.ConnectionString()}
+	path, config := b.file(j.rows), filepath.Join(s.folder, "stream.yaml")
 
-	input := fmt.Sprintf("{file: {paths: [%q]}}", path)
-	switch {
-	case j.via == "stdin":
-		input = "{stdin: {}}"
-	case j.via == "batches":
-		input = fmt.Sprintf("{batched: {child: %s, policy: {count: 500, period: 100ms}}}", input)
-	case j.via == "kafka":
-		input = fmt.Sprintf("{redpanda: {seed_brokers: [%q], topics: [rows], consumer_group: bench, commit_period: 100ms}}", s.startKafka(path, j.rows.count))
-	case j.rows.csv:
-		input = fmt.Sprintf("{csv: {paths: [%q]}}", path)
+	input, output := s.input(j, path), s.component(j, server, "events")
+	if j.reads {
+		input, output = output, "{drop: {}}"
+	} else if j.outputs > 1 {
+		var all []string
+		for i := range j.outputs {
+			all = append(all, s.component(j, server, fmt.Sprint("events-", i)))
+		}
+		output = "{broker: {pattern: round_robin, outputs: [" + strings.Join(all, ", ") + "]}}"
 	}
-
-	account := queuetest.Account{Endpoint: server.Endpoint}
-	output := fmt.Sprintf("{azure_queue_storage_seatunnel: {queue_name: events, %s, %s}}", s.credential(j.credential, account, server.CertFile), j.fields)
-	if j.program >= defaultBaseline {
-		output = fmt.Sprintf("{baseline: {connection_string: %q, pooled: %t}}", account.ConnectionString(), j.program == pooledBaseline)
-	}
-	config := filepath.Join(b.folder, "stream.yaml")
-	text := fmt.Sprintf("http: {enabled: false}\ninput: %s\npipeline: {processors: [%s]}\noutput: %s\n", input, j.processors, output)
+	text := fmt.Sprintf("http: {enabled: %t, address: %q, debug_endpoints: true}\ninput: %s\npipeline: {processors: [%s]}\noutput: %s\n",
+		j.profile != "", profileAddress, input, j.processors, output)
 	check(os.WriteFile(config, []byte(text), 0o600))
 
+	name, args := "azqueue-connect", []string{"run", config}
 	switch j.program {
 	case binary:
-		s.args = []string{filepath.Join(b.folder, "azqueue-connect"), "run", config}
 	case preview:
-		s.args = []string{filepath.Join(b.folder, "azqueue-connect"), "preview", config}
-	default:
-		s.args = []string{filepath.Join(b.folder, "peer"), "run", config}
+		args[0] = "preview"
+	case send:
+		args = []string{"send", path, "--queue", "events"}
+	case receive:
+		args = []string{"receive", "--queue", "events"}
+	case move:
+		args = []string{"move", "--queue", "events", "--to", "others"}
+	case customBuild:
+		name = "custom"
+	case outputOnly, stock, tuned, pooled:
+		name = "peer"
 	}
+	rows := must(os.Open(path))
+	s.closers = append(s.closers, func() { _ = rows.Close() })
+	s.process = exec.Command(filepath.Join(b.folder, name), append(args, j.flags...)...)
+	s.process.Dir, s.process.Env, s.process.Stdin = s.folder, s.env, rows
 	return s
+}
+
+func (s *setup) input(j job, path string) string {
+	name, more := "file", ""
+	if j.rows.csv {
+		name = "csv"
+	}
+	if j.checkpoints {
+		more = "checkpoint: position"
+	}
+	file := fmt.Sprintf("{%s: {paths: [%q], %s}}", name, path, more)
+	switch j.via {
+	case "stdin":
+		return "{stdin: {}}"
+	case "batches":
+		return fmt.Sprintf("{batched: {child: %s, policy: {count: %d, period: 100ms}}}", file, j.batch)
+	case "kafka":
+		return fmt.Sprintf("{redpanda: {seed_brokers: [%q], topics: [rows], consumer_group: bench, commit_period: 100ms}}", s.startKafka(path, j.rows.count))
+	}
+	return file
+}
+
+// component returns the queue's input or output, which are written alike.
+func (s *setup) component(j job, server *standIn, queue string) string {
+	if j.program.isBaseline() {
+		return fmt.Sprintf("{baseline: {connection_string: %q, tuning: %s}}", server.ConnectionString(), j.program)
+	}
+	return fmt.Sprintf("{azure_queue_storage_seatunnel: {queue_name: %s, %s, %s}}", queue, s.credential(j.credential, server.Account, server.CertFile), j.fields)
 }
 
 func (s *setup) credential(kind string, account queuetest.Account, certFile string) string {
@@ -81,7 +112,7 @@ func (s *setup) credential(kind string, account queuetest.Account, certFile stri
 	case "shared_key":
 		return fmt.Sprintf("authentication_type: shared_key, endpoint: %q, account_name: %s, account_key: %q", account.Endpoint, queuetest.AccountName, queuetest.AccountKey)
 	case "sas_token":
-		return fmt.Sprintf("authentication_type: sas_token, endpoint: %q, sas_token: %q", account.Endpoint, queuetest.SAS("events", "a", time.Now().Add(time.Hour)))
+		return fmt.Sprintf("authentication_type: sas_token, endpoint: %q, sas_token: %q", account.Endpoint, queuetest.SAS("events", "apu", time.Now().Add(time.Hour)))
 	case "entra_id":
 		authority := queuetest.StartAuthority(must(queuetest.LoadCertificate(filepath.Dir(certFile))), time.Hour)
 		s.env, s.closers = append(s.env, "AZURE_AUTHORITY_HOST="+authority.URL), append(s.closers, authority.Close)

@@ -1,6 +1,6 @@
-// Command peer is a custom build of the engine, with the engine's own inputs.
-// It has our output, and the benchmark's baseline: the most direct output
-// there is, which hands each message's bytes to the SDK.
+// Command peer is the plain engine with the benchmark's baselines, which are the
+// most direct components there are on the SDK. It has our output too, as a build
+// that imports nothing else of ours would.
 package main
 
 import (
@@ -16,36 +16,31 @@ import (
 	_ "github.com/azqueueconnect/azqueue-connect/output"
 )
 
+const pooledConnections = 100
+
 func main() {
-	spec := service.NewConfigSpec().Fields(service.NewStringField("connection_string"), service.NewBoolField("pooled"))
-	service.MustRegisterOutput("baseline", spec, newBaseline)
+	spec := service.NewConfigSpec().Fields(service.NewStringField("connection_string"), service.NewStringField("tuning"))
+	service.MustRegisterOutput("baseline", spec, newSender)
+	service.MustRegisterBatchInput("baseline", spec, newReader)
 	service.RunCLI(context.Background())
 }
 
-func newBaseline(parsed *service.ParsedConfig, _ *service.Resources) (service.Output, int, error) {
-	connectionString, textErr := parsed.FieldString("connection_string")
-	pooled, poolErr := parsed.FieldBool("pooled")
-	if err := errors.Join(textErr, poolErr); err != nil {
-		return nil, 0, err
-	}
-	senders, options := 64, &azqueue.ClientOptions{}
-	if pooled {
-		senders = 100
-		options.Transport = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: senders}}
-	}
-	client, err := azqueue.NewQueueClientFromConnectionString(connectionString, "events", options)
-	return baseline{client}, senders, err
+// baseline is what the sender and the reader share. Its tuning is "stock", "tuned" or "pooled".
+type baseline struct {
+	client *azqueue.QueueClient
+	tuning string
 }
 
-type baseline struct{ client *azqueue.QueueClient }
+func newBaseline(parsed *service.ParsedConfig) (baseline, error) {
+	connectionString, textErr := parsed.FieldString("connection_string")
+	tuning, tuningErr := parsed.FieldString("tuning")
+	options := &azqueue.ClientOptions{}
+	if tuning == "pooled" {
+		options.Transport = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: pooledConnections, MaxConnsPerHost: pooledConnections}}
+	}
+	client, err := azqueue.NewQueueClientFromConnectionString(connectionString, "events", options)
+	return baseline{client, tuning}, errors.Join(textErr, tuningErr, err)
+}
 
 func (baseline) Connect(context.Context) error { return nil }
 func (baseline) Close(context.Context) error   { return nil }
-
-func (b baseline) Write(ctx context.Context, message *service.Message) error {
-	text, err := message.AsBytes()
-	if err == nil {
-		_, err = b.client.EnqueueMessage(ctx, string(text), nil)
-	}
-	return err
-}
