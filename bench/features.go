@@ -77,7 +77,7 @@ func (b *bench) features() {
 		}
 		// Fewer rows than for the goals, to leave time for the baseline right beside each line.
 		j := c.job.times(0.4)
-		r := b.best(3, result.cpuPerRow, append([]job{j}, baselineOf(j)...)...)
+		r := b.best(append([]job{j}, baselineOf(j)...)...)
 		var theirs float64
 		for _, part := range r[1:] {
 			theirs += float64(part.cpu.Microseconds()) / float64(j.rows.count)

@@ -54,7 +54,7 @@ func (b *bench) each(j job, show func(result) string, programs ...program) (figu
 func (b *bench) cpuGoal(name string, j job, most float64, others ...program) {
 	b.goal(name, fmt.Sprintf("%.2f of pooled", most), func() outcome {
 		figures, _ := b.each(j, micros, others...)
-		r := b.best(5, result.cpuPerRow, j.as(pooled), j)
+		r := b.best(j.as(pooled), j)
 		ratio := r[1].cpuPerRow() / r[0].cpuPerRow()
 		return outcome{append(figures, micros(r[0]), micros(r[1])), fmt.Sprintf("%.2f", ratio), ratio <= most}
 	})

@@ -18,6 +18,7 @@ import (
 type bench struct {
 	folder string
 	seed   uint64
+	turns  int
 	only   *regexp.Regexp
 	// inputs holds the files written so far.
 	inputs map[rows]string
@@ -28,10 +29,11 @@ type bench struct {
 func main() {
 	only := flag.String("only", "", "measure only the lines whose names match this pattern")
 	seed := flag.Uint64("seed", 1, "the seed from which the rows are made")
+	turns := flag.Int("turns", 3, "how often to measure each figure of CPU, of which the lowest counts")
 	profiles := flag.String("profiles", "", "write a CPU profile of each feature to this folder, in place of measuring")
 	flag.Parse()
 
-	b := &bench{seed: *seed, only: must(regexp.Compile(*only)), folder: must(os.MkdirTemp("", "azqueue-bench-")), inputs: map[rows]string{}, profiles: *profiles}
+	b := &bench{seed: *seed, only: must(regexp.Compile(*only)), folder: must(os.MkdirTemp("", "azqueue-bench-")), inputs: map[rows]string{}, profiles: *profiles, turns: *turns}
 	defer os.RemoveAll(b.folder)
 	if output, err := exec.Command("go", "build", "-o", b.folder, "./cmd/azqueue-connect", "./bench/custom", "./bench/peer", "./bench/standin").CombinedOutput(); err != nil {
 		log.Panicf("%v\n%s", err, output)

@@ -24,13 +24,13 @@ func (b *bench) measure(j job) result {
 	return b.run(j, server)
 }
 
-// best runs the jobs in turns, and returns each one's lowest result by the given
-// measure. A shared machine only ever adds time, so the lowest is the truest.
-func (b *bench) best(turns int, by func(result) float64, jobs ...job) []result {
+// best runs the jobs in turns, and returns each one's result with the least CPU.
+// A shared machine only ever adds time, so the lowest is the truest.
+func (b *bench) best(jobs ...job) []result {
 	lowest := make([]result, len(jobs))
-	for turn := range turns {
+	for turn := range b.turns {
 		for i, j := range jobs {
-			if r := b.measure(j); turn == 0 || by(r) < by(lowest[i]) {
+			if r := b.measure(j); turn == 0 || r.cpu < lowest[i].cpu {
 				lowest[i] = r
 			}
 		}

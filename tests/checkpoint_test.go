@@ -67,11 +67,11 @@ func TestAnInterruptedLoadPrintsHowToGoOnAndRepeatsNothing(t *testing.T) {
 func TestACheckpointThatDoesNotFitIsAnErrorAndNothingIsSent(t *testing.T) {
 	t.Parallel()
 	for want, spoil := range map[string]func(checkpoint, table string) (string, string){
-		"is cut short":          func(c, table string) (string, string) { return c[:len(c)/2], "" },
-		"is not a checkpoint":   func(string, string) (string, string) { return "", "" },
-		"from a later release":  func(c, _ string) (string, string) { return strings.Replace(c, `"version":1`, `"version":2`, 1), "" },
-		"before it changed":     func(c, table string) (string, string) { return c, table + "3,Cy\n" },
-		"is for a load to othe": func(c, _ string) (string, string) { return strings.Replace(c, `"events"`, `"other"`, 1), "" },
+		"is cut short":           func(c, table string) (string, string) { return c[:len(c)/2], "" },
+		"is not a checkpoint":    func(string, string) (string, string) { return "", "" },
+		"from a later release":   func(c, _ string) (string, string) { return strings.Replace(c, `"version":1`, `"version":2`, 1), "" },
+		"before it changed":      func(c, table string) (string, string) { return c, table + "3,Cy\n" },
+		"is for a load to other": func(c, _ string) (string, string) { return strings.Replace(c, `"events"`, `"other"`, 1), "" },
 	} {
 		const table = "id,name\n1,Ann\n2,Bo\n"
 		server, path := standIn(t, queuetest.Behaviour{}), writeFile(t, "a.csv", table)
@@ -99,4 +99,14 @@ func TestACheckpointOfFormatVersionOneOpens(t *testing.T) {
 	run := onAccount(server.Account, "send", path, "--queue", "events", "--checkpoint", checkpoint).run(t, 0)
 	assert.Contains(t, run.stderr.String(), "5 rows read (3 by earlier runs), 5 stored")
 	requireSameRows(t, []string{rows[1], rows[4]}, server.Texts())
+}
+
+func TestAFinishedLoadThatDeletedItsFileEndsWell(t *testing.T) {
+	t.Parallel()
+	server, path := standIn(t, queuetest.Behaviour{}), writeFile(t, "rows.jsonl", lines(numbered(5)))
+	load := command{config: stream(fileInput(path, "delete_on_finish: true", "checkpoint: "+path+".checkpoint"), outputTo(server))}
+	load.run(t, 0)
+	assert.NoFileExists(t, path)
+	assert.Contains(t, load.run(t, 0).stderr.String(), "5 rows read (5 by earlier runs)")
+	requireSameRows(t, numbered(5), server.Texts())
 }

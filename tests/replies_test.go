@@ -1,7 +1,6 @@
 package tests
 
 import (
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -86,7 +85,8 @@ func TestAnOutageWritesAboutALineASecond(t *testing.T) {
 		began, before := time.Now(), len(splitLines(running.output()))
 		time.Sleep(4 * time.Second)
 		assert.LessOrEqual(t, len(splitLines(running.output()))-before, 2*int(time.Since(began).Seconds()+1))
-		assert.Less(t, before, 100, "the lines at the outage's start")
+		// The engine also logs each write that was under way as the outage began, if it hears of them.
+		assert.Less(t, before, map[bool]int{true: 100, false: 2048 + 100}[wrap == "%s"])
 		server.Set(queuetest.Behaviour{})
 		b.commits(20_000)
 	}
@@ -99,5 +99,5 @@ func TestAClosedStandardOutputDoesNotKillAStream(t *testing.T) {
 	b.produce(1, numbered(10)...)
 	b.commits(10)
 	running.signal(syscall.SIGTERM).exits(0)
-	requireSameRows(t, numbered(10), slices.Clone(server.Texts()))
+	requireSameRows(t, numbered(10), server.Texts())
 }

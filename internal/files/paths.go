@@ -49,7 +49,10 @@ func filesOf(files fs.FS, entry string) (matches []match, _ error) {
 	}
 	for _, path := range paths {
 		info, err := fs.Stat(files, path)
-		if err != nil {
+		// The engine gives back a name that is no pattern, whether or not it exists.
+		if path == entry && errors.Is(err, fs.ErrNotExist) {
+			return nil, nil
+		} else if err != nil {
 			return nil, err
 		}
 		if !info.IsDir() {

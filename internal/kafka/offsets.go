@@ -145,16 +145,13 @@ func (o *offsets) owned() []partitionID {
 	return slices.Collect(maps.Keys(o.partitions))
 }
 
-func (o *offsets) showLag(ends positions) {
+// showLag counts from the start of the log for a partition that has no position yet.
+func (o *offsets) showLag(starts, ends positions) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for id, end := range ends {
 		if p := o.partitions[id]; p != nil {
-			position := p.committable().Offset
-			if position < 0 {
-				position = end.Offset
-			}
-			o.setLag(id, max(0, end.Offset-position))
+			o.setLag(id, max(0, end.Offset-max(p.committable().Offset, starts[id].Offset)))
 		}
 	}
 }

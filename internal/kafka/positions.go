@@ -158,8 +158,10 @@ func (in *input) keepCommitting() {
 // watchLag asks the brokers, since no fetch tells of the log's end while the queue is down.
 func (in *input) watchLag() {
 	in.every(min(max(in.config.commitPeriod, time.Second), 5*time.Second), func() {
-		if ends, err := listOffsets(in.ctx, in.client, endOfLog, in.offsets.owned()...); err == nil {
-			in.offsets.showLag(ends)
+		owned := in.offsets.owned()
+		starts, startErr := listOffsets(in.ctx, in.client, startOfLog, owned...)
+		if ends, endErr := listOffsets(in.ctx, in.client, endOfLog, owned...); startErr == nil && endErr == nil {
+			in.offsets.showLag(starts, ends)
 		}
 	})
 }
