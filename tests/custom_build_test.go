@@ -4,7 +4,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -110,11 +109,7 @@ func init() {
 
 func TestTheREADMEsCustomBuildIsAsSafeAsTheBinary(t *testing.T) {
 	t.Parallel()
-	readme, err := os.ReadFile("../README.md")
-	require.NoError(t, err)
-	source := regexp.MustCompile("(?s)```go\n(package main\n.*?)```").FindSubmatch(readme)
-	require.NotNil(t, source)
-	custom := customBuild(t, string(source[1]), hostsOwnInput)
+	custom := customBuild(t, firstExample(t, "README.md", "go"), hostsOwnInput)
 
 	server, good := standIn(t, queuetest.Behaviour{}), numbered(19)
 	input := "INPUT_FILE=" + writeFile(t, "rows", lines(slices.Insert(slices.Clone(good), 10, rowOfSize(0, 70_000))))

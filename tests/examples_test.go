@@ -139,7 +139,7 @@ func TestTheQueueToHTTPExample(t *testing.T) {
 func TestTheDemo(t *testing.T) {
 	t.Parallel()
 	output := goCommand(t, "..", "run", "./cmd/demo")
-	for _, row := range sample {
-		assert.Contains(t, output, "\n"+row+"\n")
-	}
+	assert.Contains(t, output, "2 stored in 2 messages")
+	assert.Contains(t, output, "\n"+`{"name":"alice","age":30,"joined":"2024-03-09","balance":"10.50"}`+"\n")
+	assert.Contains(t, output, "\n"+`{"name":"Doe, Jo","age":41,"joined":"2023-11-30","balance":""}`+"\n")
 }

@@ -1,31 +1,28 @@
-// Command demo sends config/sample.jsonl to a queue in a local Azurite, and
-// prints what a consumer then reads. Run it from the repository's root.
+// Command demo starts Azurite, sends a CSV file to a queue in it, and receives
+// the rows again. Run it from the repository's root.
 package main
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"os/exec"
+	"strings"
 
 	"github.com/azqueueconnect/azqueue-connect/internal/queuetest"
 )
 
-const (
-	configPath = "config/json_connection_string.yaml"
-	samplePath = "config/sample.jsonl"
-	queueName  = "events"
-)
+const samplePath = "config/sample.csv"
 
 func main() {
-	if err := demo(context.Background()); err != nil {
+	if err := demo(); err != nil {
 		fmt.Fprintln(os.Stderr, "demo:", err)
 		os.Exit(1)
 	}
 }
 
-func demo(ctx context.Context) error {
-	if _, err := os.Stat(configPath); err != nil {
+func demo() error {
+	sample, err := os.ReadFile(samplePath)
+	if err != nil {
 		return fmt.Errorf("run this from the repository's root: %w", err)
 	}
 	azurite, err := queuetest.StartAzurite(os.Stderr, nil)
@@ -33,27 +30,20 @@ func demo(ctx context.Context) error {
 		return err
 	}
 	defer azurite.Stop()
-	queue := azurite.Queue(queueName)
-	if _, err := queue.Create(ctx, nil); err != nil {
-		return err
-	}
-	fmt.Printf("Azurite is at %s, with the queue %q.\n", azurite.Endpoint, queueName)
+	fmt.Printf("Azurite, Microsoft's emulator, is at %s.\n\n$ cat %s\n%s", azurite.Endpoint, samplePath, sample)
 
-	fmt.Printf("\n$ go run ./cmd/azqueue-connect run %s\n", configPath)
-	stream := exec.CommandContext(ctx, "go", "run", "./cmd/azqueue-connect", "run", "--log.level", "warn", "--set", "http.enabled=false", configPath)
-	stream.Env = append(os.Environ(), "AZURE_STORAGE_CONNECTION_STRING="+azurite.ConnectionString(), "INPUT_FILE="+samplePath, "QUEUE_NAME="+queueName)
-	stream.Stdout, stream.Stderr = os.Stdout, os.Stderr
-	if err := stream.Run(); err != nil {
-		return err
-	}
-
-	messages, err := queue.Receive(ctx)
-	if err != nil {
-		return err
-	}
-	fmt.Printf("\nThe queue holds %d messages:\n", len(messages))
-	for _, message := range messages {
-		fmt.Println(message)
+	for _, line := range []string{
+		"send " + samplePath + " --queue people --create-queue --set column_types.age=int",
+		"receive --queue people",
+	} {
+		fmt.Printf("\n$ azqueue-connect %s\n", line)
+		command := exec.Command("go", append([]string{"run", "./cmd/azqueue-connect"}, strings.Fields(line)...)...)
+		// The endpoint too, so that none of the user's own variables can lead to a real account.
+		command.Env = append(os.Environ(), "AZURE_STORAGE_CONNECTION_STRING="+azurite.ConnectionString(), "AZURE_STORAGE_SERVICE_ENDPOINT="+azurite.Endpoint)
+		command.Stdout, command.Stderr = os.Stdout, os.Stderr
+		if err := command.Run(); err != nil {
+			return err
+		}
 	}
 	return nil
 }

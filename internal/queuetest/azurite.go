@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -39,7 +38,7 @@ func StartAzurite(progress io.Writer, certificate *Certificate) (*Azurite, error
 			return nil, fmt.Errorf("%s was not found, and the Azurite emulator needs it; install Node.js 26 or later, with npm, from https://nodejs.org", program)
 		}
 	}
-	home, err := installAzurite(progress)
+	home, err := InstallFromNPM(progress, "azurite-"+azuriteVersion, "azurite@"+azuriteVersion)
 	if err != nil {
 		return nil, fmt.Errorf("installing Azurite: %w", err)
 	}
@@ -95,39 +94,4 @@ func (a *Azurite) CreateContainer(ctx context.Context, name string) error {
 func (a *Azurite) Stop() {
 	_ = a.stdin.Close()
 	_ = a.process.Wait()
-}
-
-// installAzurite installs beside the final folder and renames, so that test
-// packages running in parallel never see half an installation.
-func installAzurite(progress io.Writer) (string, error) {
-	cache, err := os.UserCacheDir()
-	if err != nil {
-		return "", err
-	}
-	home := filepath.Join(cache, "azqueue-connect", "azurite-"+azuriteVersion)
-	if _, err := os.Stat(home); err == nil {
-		return home, nil
-	}
-	if err := os.MkdirAll(filepath.Dir(home), 0o755); err != nil {
-		return "", err
-	}
-	staging, err := os.MkdirTemp(filepath.Dir(home), "installing-")
-	if err != nil {
-		return "", err
-	}
-	defer os.RemoveAll(staging)
-
-	fmt.Fprintf(progress, "Installing Azurite %s from npm into %s (once)\n", azuriteVersion, home)
-	ctx, cancel := context.WithTimeout(context.Background(), 8*time.Minute)
-	defer cancel()
-	npm := exec.CommandContext(ctx, "npm", "install", "--prefix", staging, "--no-audit", "--no-fund", "--ignore-scripts", "azurite@"+azuriteVersion)
-	if output, err := npm.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("%w\n%s", err, output)
-	}
-	if err := os.Rename(staging, home); err != nil {
-		if _, lost := os.Stat(home); lost != nil {
-			return "", err
-		}
-	}
-	return home, nil
 }
