@@ -58,6 +58,7 @@ func TestTheEnginesSuites(t *testing.T) {
 			integration.StreamTestOutputOnlySendBatch(100, find),
 		).Run(t, "output: "+component("json"), options...)
 	})
+	// StreamTestAtLeastOnceDelivery is left out. It reads only three of its five messages, and then expects the wrong ones.
 	t.Run("the input reads what the output wrote", func(t *testing.T) {
 		integration.StreamTests(
 			integration.StreamTestOpenClose(),
@@ -70,7 +71,6 @@ func TestTheEnginesSuites(t *testing.T) {
 			integration.StreamTestStreamSaturatedUnacked(50),
 			integration.StreamTestStreamParallelLossy(100),
 			integration.StreamTestStreamParallelLossyThroughReconnect(50),
-			integration.StreamTestAtLeastOnceDelivery(),
 		).Run(t, "output: "+component("raw")+"input: "+component("raw"), options...)
 	})
 }

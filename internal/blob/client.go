@@ -5,10 +5,12 @@ package blob
 import (
 	"bytes"
 	"context"
+	"net/url"
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/streaming"
-	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blockblob"
 
 	"github.com/azqueueconnect/azqueue-connect/internal/storage"
 )
@@ -16,10 +18,16 @@ import (
 // MaxInFlight is the most requests worth having under way. Blobs are large, so bandwidth binds before latency does.
 const MaxInFlight = 32
 
-// Client works on one container. It is safe for concurrent use.
+// probeName is no row's blob. Asking for it shows whether the container exists, even to a container's own SAS.
+const probeName = "probe"
+
+// Client works on one container. It is safe for concurrent use. It makes an SDK client for
+// each blob, since the SDK's client for a container would link megabytes of Apache Arrow.
 type Client struct {
 	storage *storage.Client
-	sdk     *container.Client
+	address string
+	// key is nil unless the SDK is to sign with it.
+	key *blob.SharedKeyCredential
 }
 
 // New makes no request. The observer may be nil.
@@ -28,50 +36,59 @@ func New(address storage.Resource, timeout time.Duration, observer storage.Obser
 	if err != nil {
 		return nil, err
 	}
-	sdk, err := newSDK(address, &container.ClientOptions{ClientOptions: account.SDKOptions()})
-	if err != nil {
-		return nil, account.Redact(err)
+	c := &Client{storage: account, address: address.String()}
+	if name, key, signs := address.Account().SharedKey(); signs {
+		if c.key, err = blob.NewSharedKeyCredential(name, key); err != nil {
+			return nil, account.Redact(err)
+		}
 	}
-	return &Client{storage: account, sdk: sdk}, nil
+	return c, nil
 }
 
-func newSDK(address storage.Resource, options *container.ClientOptions) (*container.Client, error) {
-	name, key, signs := address.Account().SharedKey()
-	if !signs {
-		return container.NewClientWithNoCredential(address.String(), options)
-	}
-	credential, err := container.NewSharedKeyCredential(name, key)
-	if err != nil {
-		return nil, err
-	}
-	return container.NewClientWithSharedKeyCredential(address.String(), credential, options)
+// do makes a request about one blob.
+func (c *Client) do(ctx context.Context, call storage.Call, name string, request func(context.Context, *blockblob.Client) error) *storage.Failure {
+	address := c.address + "/" + url.PathEscape(name)
+	options := &blockblob.ClientOptions{ClientOptions: c.storage.SDKOptions()}
+	return c.storage.Do(ctx, call, func(ctx context.Context) (err error) {
+		var sdk *blockblob.Client
+		if c.key != nil {
+			sdk, err = blockblob.NewClientWithSharedKeyCredential(address, c.key, options)
+		} else {
+			sdk, err = blockblob.NewClientWithNoCredential(address, options)
+		}
+		if err != nil {
+			return err
+		}
+		return request(ctx, sdk)
+	})
 }
 
 // Probe checks the endpoint, the credential and the container for the given work, and changes
 // nothing. It reports false if the credential may not see whether the container exists.
 func (c *Client) Probe(ctx context.Context, work *storage.Operation) (exists bool, _ error) {
-	failed := c.storage.Do(ctx, storage.Call{Operation: storage.InspectContainer}, func(ctx context.Context) error {
-		_, err := c.sdk.GetProperties(ctx, nil)
+	failed := c.do(ctx, storage.Call{Operation: storage.InspectContainer}, probeName, func(ctx context.Context, sdk *blockblob.Client) error {
+		_, err := sdk.GetProperties(ctx, nil)
 		return err
 	})
-	if failed != nil && failed.Cause != storage.Forbidden {
+	exists = failed == nil || failed.Cause == storage.NoBlob
+	if !exists && failed.Cause != storage.Forbidden {
 		return false, failed.Err()
 	}
-	return failed == nil, c.storage.CheckSAS(work)
+	return exists, c.storage.CheckSAS(work)
 }
 
 // Put returns nil only once the service has stored the content.
 func (c *Client) Put(ctx context.Context, name string, content []byte) error {
-	return c.storage.Do(ctx, storage.Call{Operation: storage.PutBlob}, func(ctx context.Context) error {
-		_, err := c.sdk.NewBlockBlobClient(name).Upload(ctx, streaming.NopCloser(bytes.NewReader(content)), nil)
+	return c.do(ctx, storage.Call{Operation: storage.PutBlob}, name, func(ctx context.Context, sdk *blockblob.Client) error {
+		_, err := sdk.Upload(ctx, streaming.NopCloser(bytes.NewReader(content)), nil)
 		return err
 	}).Err()
 }
 
 // Get returns a blob's content.
 func (c *Client) Get(ctx context.Context, name string) (content []byte, _ error) {
-	failed := c.storage.Do(ctx, storage.Call{Operation: storage.GetBlob, Body: &content}, func(ctx context.Context) error {
-		_, err := c.sdk.NewBlobClient(name).DownloadStream(ctx, nil)
+	failed := c.do(ctx, storage.Call{Operation: storage.GetBlob, Body: &content}, name, func(ctx context.Context, sdk *blockblob.Client) error {
+		_, err := sdk.DownloadStream(ctx, nil)
 		return err
 	})
 	return content, failed.Err()

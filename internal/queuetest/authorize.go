@@ -17,7 +17,7 @@ import (
 // sasPermissions gives the letters of which a SAS needs one.
 var sasPermissions = map[Operation]string{
 	OpSend: "a", OpReceive: "p", OpPeek: "r", OpUpdate: "u", OpDelete: "p", OpCreate: "cw", OpProperties: "r",
-	OpPutBlob: "cw", OpGetBlob: "r", OpBlobProperties: "r", OpContainerProperties: "r",
+	OpPutBlob: "cw", OpGetBlob: "r", OpBlobProperties: "r",
 }
 
 // authorize checks a request's shared key or SAS, or a bearer token's audience and expiry.
@@ -51,7 +51,7 @@ func permit(r *request, kind string) Reply {
 	switch {
 	case forAccount && !strings.Contains(r.query.Get("ss"), kind[:1]):
 		return Reply{Status: http.StatusForbidden, Code: "AuthorizationServiceMismatch"}
-	case !forAccount && (r.operation == OpCreate || r.operation == OpContainerProperties):
+	case !forAccount && r.operation == OpCreate:
 		// Azure grants these to no SAS for one queue or container, whatever its letters.
 		return Reply{Status: http.StatusForbidden, Code: "AuthorizationFailure"}
 	case !strings.ContainsAny(r.query.Get("sp"), sasPermissions[r.operation]):

@@ -19,10 +19,9 @@ const (
 	OpCreate     Operation = "create"
 	OpProperties Operation = "properties"
 
-	OpPutBlob             Operation = "put_blob"
-	OpGetBlob             Operation = "get_blob"
-	OpBlobProperties      Operation = "blob_properties"
-	OpContainerProperties Operation = "container_properties"
+	OpPutBlob        Operation = "put_blob"
+	OpGetBlob        Operation = "get_blob"
+	OpBlobProperties Operation = "blob_properties"
 
 	// OpAny is a key of Behaviour.Replies, for each operation with no entry of its own.
 	OpAny Operation = "any"
@@ -30,7 +29,7 @@ const (
 
 // isProbe reports whether the operation only reads properties.
 func (o Operation) isProbe() bool {
-	return o == OpProperties || o == OpBlobProperties || o == OpContainerProperties
+	return o == OpProperties || o == OpBlobProperties
 }
 
 // Fault is a way in which the stand-in mistreats a request.

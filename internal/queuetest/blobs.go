@@ -65,12 +65,7 @@ func (b *BlobService) holds(name string) bool {
 
 func (b *BlobService) identify(r *request) Operation {
 	switch {
-	case r.query.Has("comp"):
-		return ""
-	case r.child == "":
-		if r.query.Get("restype") == "container" && (r.Method == http.MethodGet || r.Method == http.MethodHead) {
-			return OpContainerProperties
-		}
+	case r.query.Has("comp"), r.child == "":
 	case r.Method == http.MethodPut:
 		return OpPutBlob
 	case r.Method == http.MethodGet:
@@ -86,8 +81,6 @@ func (b *BlobService) prepare(r *request) func() response {
 		switch {
 		case r.behaviour.NoContainer || slices.Contains(r.behaviour.Missing, r.parent):
 			return refuse(http.StatusNotFound, "ContainerNotFound")
-		case r.operation == OpContainerProperties:
-			return response{Status: http.StatusOK}
 		case r.operation == OpPutBlob:
 			return b.put(r)
 		}

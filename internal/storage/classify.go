@@ -39,6 +39,8 @@ const (
 	LeaseTooLong
 	// AlreadyExists means that what was to be created is there.
 	AlreadyExists
+	// NoBlob means that the container is there, and the blob is not.
+	NoBlob
 )
 
 // maxClockSkew is what the service tolerates in a signed request.
@@ -151,8 +153,8 @@ func classifyReply(operation *Operation, r reply, resource Resource) Failure {
 		return permanent(fault.QueueNotFound, "there is no queue at %s; create it, or mend queue_name", resource)
 	case r.is("ContainerNotFound", "ContainerBeingDeleted"):
 		return permanent(fault.ContainerNotFound, "there is no container at %s; create it, or mend large_rows.container", resource)
-	case operation == GetBlob && r.is("BlobNotFound"):
-		return permanent(fault.BadMessage, "the blob that the message points to is not in %s; check large_rows.container, and that blobs are kept for as long as messages", resource)
+	case r.is("BlobNotFound"):
+		return permanent(fault.BadMessage, "the blob that the message points to is not in %s; check large_rows.container, and that blobs are kept for as long as messages", resource).because(NoBlob)
 	case operation == GetBlob && r.is("BlobArchived"):
 		return permanent(fault.BadMessage, "the blob that the message points to is archived in %s; move it to an online tier", resource)
 	case operation.usesReceipt() && r.is("MessageNotFound"):

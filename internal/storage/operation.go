@@ -24,7 +24,7 @@ var (
 	Renew        = &Operation{queueService, "renew leases", "u", "o", "Storage Queue Data Contributor", false}
 	Delete       = &Operation{queueService, "delete messages", "p", "o", "Storage Queue Data Message Processor", false}
 
-	InspectContainer = &Operation{blobService, "read the container's properties", "r", "c", "Storage Blob Data Reader", true}
+	InspectContainer = &Operation{blobService, "look into the container", "r", "o", "Storage Blob Data Reader", true}
 	PutBlob          = &Operation{blobService, "write blobs", "w", "o", "Storage Blob Data Contributor", false}
 	GetBlob          = &Operation{blobService, "read blobs", "r", "o", "Storage Blob Data Reader", false}
 )

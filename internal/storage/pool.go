@@ -18,6 +18,9 @@ import (
 // A connection that has rested this long is checked before use, since the server may have closed it.
 const checkAfterIdle = time.Second
 
+// chunked is the length that fasthttp gives a body that comes in chunks.
+const chunked = -1
+
 // pool keeps connections for fasthttp to write requests to and read replies
 // from. fasthttp's own client takes no context, so it could not end one request
 // by closing that request's connection.
@@ -52,7 +55,7 @@ func (p *pool) exchange(request *http.Request) (answer, error) {
 	stop := context.AfterFunc(request.Context(), conn.abort)
 	writeErr := conn.write(request)
 	// A server that refuses a large body may answer and hang up before it has all been sent.
-	reply, isReusable, err := conn.read()
+	reply, isReusable, err := conn.read(request.Method)
 	if stop() && isReusable && writeErr == nil {
 		p.keep(conn)
 	} else {
@@ -88,7 +91,7 @@ func (c *connection) write(request *http.Request) error {
 	return writer.Flush()
 }
 
-func (c *connection) read() (_ answer, isReusable bool, _ error) {
+func (c *connection) read(method string) (_ answer, isReusable bool, _ error) {
 	if _, err := c.first.Peek(1); err != nil {
 		return answer{}, false, err
 	}
@@ -104,19 +107,26 @@ func (c *connection) read() (_ answer, isReusable bool, _ error) {
 		}
 	}
 	kept := newAnswer(reply.StatusCode(), func(name string) string { return string(reply.Header.Peek(name)) })
+	limit := maxRefusalBytes
+	if kept.status == http.StatusOK {
+		limit = maxBodyBytes
+	}
 	var err error
-	switch kept.status {
-	case http.StatusNoContent:
-	case http.StatusOK:
-		err = reply.ReadBody(reader, maxBodyBytes)
-		if errors.Is(err, fasthttp.ErrBodyTooLarge) {
-			return answer{}, false, errBodyTooLarge
-		} else if err != nil {
-			return answer{}, false, err
+	if method != http.MethodHead && kept.status != http.StatusNoContent {
+		err = reply.ReadBody(reader, limit)
+		// Azure sends most bodies in chunks. A trailer left unread would cost the connection.
+		if err == nil && reply.Header.ContentLength() == chunked {
+			err = reply.Header.ReadTrailer(reader)
 		}
-		kept.body = reply.SwapBody(nil)
+	}
+	switch {
+	case kept.status != http.StatusOK:
+	case errors.Is(err, fasthttp.ErrBodyTooLarge):
+		return answer{}, false, errBodyTooLarge
+	case err != nil:
+		return answer{}, false, err
 	default:
-		err = reply.ReadBody(reader, maxRefusalBytes)
+		kept.body = reply.SwapBody(nil)
 	}
 	return kept, err == nil && !reply.ConnectionClose() && reader.Buffered() == 0, nil
 }

@@ -1,9 +1,11 @@
 package storage
 
 import (
+	"fmt"
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"strconv"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -49,4 +51,33 @@ func TestWhichConnectionsAreKept(t *testing.T) {
 			assert.Equal(t, c.connections, connections.Load())
 		})
 	}
+}
+
+func TestEveryKindOfReplyLeavesItsConnectionFitForTheNext(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		status, _ := strconv.Atoi(r.URL.Query().Get("status"))
+		w.WriteHeader(status)
+		_, _ = w.Write([]byte("body"))
+		if r.URL.Query().Get("chunks") == "true" {
+			w.(http.Flusher).Flush()
+		}
+	}))
+	defer server.Close()
+	p := &pool{address: server.Listener.Addr().String()}
+	defer p.closeIdle()
+
+	used := map[*connection]bool{}
+	for _, kind := range []struct {
+		method string
+		chunks bool
+	}{{http.MethodGet, false}, {http.MethodGet, true}, {http.MethodHead, false}} {
+		for _, status := range []int{200, 201, 204, 404, 503} {
+			reply, err := p.exchange(httptest.NewRequest(kind.method, fmt.Sprintf("%s?status=%d&chunks=%t", server.URL, status, kind.chunks), nil))
+			require.NoError(t, err)
+			assert.Equal(t, status, reply.status)
+			require.Len(t, p.idle, 1, "%+v %d", kind, status)
+			used[p.idle[0]] = true
+		}
+	}
+	assert.Len(t, used, 1)
 }
