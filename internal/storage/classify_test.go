@@ -54,7 +54,7 @@ func TestClassifyReplies(t *testing.T) {
 		{Send, 200, "", "queue_unavailable", "", 0},
 		{Delete, 404, "MessageNotFound", "timeout", "", MessageGone},
 		{Renew, 400, "PopReceiptMismatch", "timeout", "", ReceiptStale},
-		{GetBlob, 404, "BlobNotFound", "bad_message", "", 0},
+		{GetBlob, 404, "BlobNotFound", "bad_message", "", NoBlob},
 		{GetBlob, 404, "ContainerNotFound", "container_not_found", "", 0},
 		{GetBlob, 404, "", "queue_unavailable", "", 0},
 	} {

@@ -43,7 +43,7 @@ func newTransport(endpoint *url.URL, connections int) (transport, error) {
 	if err != nil {
 		return nil, errors.New("HTTPS_PROXY or HTTP_PROXY is not an address")
 	}
-	if proxy != nil || os.Getenv("NETHTTP") != "" {
+	if proxy != nil {
 		return newProxied(proxy, tlsConfig, connections), nil
 	}
 
@@ -54,8 +54,8 @@ func newTransport(endpoint *url.URL, connections int) (transport, error) {
 	return &pool{address: net.JoinHostPort(endpoint.Hostname(), cmp.Or(endpoint.Port(), "443")), tls: tlsConfig}, nil
 }
 
-// trustedRoots adds SSL_CERT_FILE, which Go itself ignores on macOS and Windows.
-// It returns nil for the system's roots alone.
+// trustedRoots adds SSL_CERT_FILE to the system's roots, which Go loads only once.
+// It returns nil for those alone.
 func trustedRoots() *x509.CertPool {
 	extra, err := os.ReadFile(os.Getenv("SSL_CERT_FILE"))
 	if err != nil {
