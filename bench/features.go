@@ -70,9 +70,14 @@ func (b *bench) features() {
 		if !b.only.MatchString("feature: " + c.name) {
 			continue
 		}
-		if b.profiles != "" {
+		if b.profiles != "" && c.job.program != binary {
+			continue
+		} else if b.profiles != "" {
 			c.job.profile = filepath.Join(b.profiles, c.name+".pprof")
-			b.measure(c.job.times(2))
+			// The rate is not known, so the job grows until it outlasts the profile.
+			for j := c.job; b.measure(j).wall < profileStart+profileTime; {
+				j = j.times(3)
+			}
 			continue
 		}
 		// Fewer rows than for the goals, to leave time for the baseline right beside each line.

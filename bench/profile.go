@@ -1,21 +1,23 @@
 package main
 
 import (
+	"fmt"
 	"io"
-	"log"
 	"net/http"
 	"os"
 	"time"
 )
 
-const profileAddress = "127.0.0.1:4196"
+const (
+	profileAddress            = "127.0.0.1:4196"
+	profileStart, profileTime = 500 * time.Millisecond, 3 * time.Second
+)
 
-// saveProfile takes two seconds of a process that has just been started.
+// saveProfile is for a process that has just been started. It saves nothing if that ends too soon.
 func saveProfile(path string) {
-	time.Sleep(300 * time.Millisecond)
-	reply, err := http.Get("http://" + profileAddress + "/debug/pprof/profile?seconds=2")
+	time.Sleep(profileStart)
+	reply, err := http.Get(fmt.Sprintf("http://%s/debug/pprof/profile?seconds=%.0f", profileAddress, profileTime.Seconds()))
 	if err != nil {
-		log.Printf("%s: the run was too short to profile", path)
 		return
 	}
 	defer reply.Body.Close()

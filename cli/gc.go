@@ -10,7 +10,7 @@ import (
 const (
 	// garbageRoom is how far the heap may grow between collections. Go's own rule, a share
 	// of the live heap, collects too often when that is small, and doubles it when it is large.
-	garbageRoom               = 16 << 20
+	garbageRoom               = 9 << 20
 	leastPercent, mostPercent = 25, 400
 	// hostHeap is more than our components ever keep. Such a heap is a host's, and gets Go's default.
 	hostHeap = 160 << 20
@@ -21,6 +21,8 @@ func tuneGC() {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
+	// The SDK's deep stacks make each sample of the heap costly.
+	runtime.MemProfileRate *= 8
 	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"}, {Name: "/gc/gogc:percent"}}
 	var tune func(struct{})
 	tune = func(struct{}) {

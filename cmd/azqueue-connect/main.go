@@ -1,5 +1,7 @@
 // Command azqueue-connect moves rows through Azure Queue Storage. It is a custom
 // build like any other, with our Kafka input and Prometheus exporter added.
+//
+//go:debug x509sslcertoverrideplatform=0
 package main
 
 import (

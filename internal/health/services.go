@@ -23,16 +23,16 @@ type Services struct {
 	options.Shared
 	Queue *queue.Client
 	// Blobs is nil without large_rows, and Poison without a poison queue.
-	Blobs  *blob.Client
-	Poison *queue.Client
-	// IsReader is true for the input.
-	IsReader bool
+	Blobs    *blob.Client
+	Poison   *queue.Client
+	isReader bool
 }
 
 // Open makes the clients for the shared fields, and no request. The queue's address
 // is filled in, and so is its timeout if it has none. The observer may be nil.
 func Open(shared options.Shared, config queue.Config, observer queue.Observer) (s Services, err error) {
 	s.Shared, config.Address, config.Timeout = shared, shared.Address, cmp.Or(config.Timeout, shared.Timeout)
+	s.isReader = config.IsReader
 	if s.Queue, err = queue.New(config, observer); err != nil || shared.Container == nil {
 		return s, err
 	}
@@ -67,7 +67,7 @@ const unknownExistence = "unknown, since the credential may not read its propert
 // Check implements catalog.Target.
 func (s Services) Check(ctx context.Context) ([]catalog.Finding, error) {
 	onQueue, onBlobs := storage.Send, storage.PutBlob
-	if s.IsReader {
+	if s.isReader {
 		onQueue, onBlobs = storage.Receive, storage.GetBlob
 	}
 	properties, err := s.Queue.Probe(ctx, onQueue)

@@ -23,6 +23,8 @@ type Config struct {
 	Timeout time.Duration
 	// TTLSeconds is -1 for never, and 0 for the service's default.
 	TTLSeconds int32
+	// IsReader is true for a client that is to receive.
+	IsReader bool
 
 	// identityTransport lets tests stand in for Entra ID and the metadata service.
 	identityTransport policy.Transporter
@@ -72,7 +74,7 @@ func New(config Config, observer Observer) (*Client, error) {
 	if err != nil {
 		return nil, account.Redact(err)
 	}
-	pacer := newPacer()
+	pacer := newPacer(config.IsReader)
 	return &Client{
 		config:    config,
 		observer:  observer,

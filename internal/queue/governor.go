@@ -14,8 +14,12 @@ const (
 	// cutTo puts the rate just under what the queue has really been taking.
 	cutTo   = 0.98
 	minRate = 10
-	// creep is the rate's growth per second after a cut. It doubles each second that no cut follows.
+	// creep is the rate's growth per second after a cut, at a rate equal to the weight. It
+	// doubles each second that no cut follows. A lower rate grows by a larger share, so
+	// clients that compete for a queue drift to rates in the ratio of their weights.
 	creep = 0.03
+	// A reader weighs more, so that it keeps up with a sender, and yet cannot starve one.
+	senderWeight, readerWeight = 1000, 1800
 
 	// A share of refusals below the first never starts pacing, and one above
 	// the second is always throttling.
@@ -32,6 +36,7 @@ const (
 // just under the accepted rate and creeps up again, faster and faster, until
 // it is refused or the rate no longer holds anything back.
 type governor struct {
+	weight float64
 	// rate is in attempts per second, and 0 for no limit.
 	rate                  float64
 	lastCut, lastAccepted time.Time
@@ -119,7 +124,7 @@ func (g *governor) judge(w window) {
 		g.rate = 0
 	default:
 		calm := min(w.end.Sub(g.lastCut).Seconds(), 5)
-		g.rate *= 1 + creep*math.Exp2(calm)*seconds
+		g.rate += creep * math.Exp2(calm) * seconds * math.Sqrt(g.rate*g.weight)
 	}
 }
 

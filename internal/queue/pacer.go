@@ -24,7 +24,13 @@ type pacer struct {
 	governor governor
 }
 
-func newPacer() *pacer { return &pacer{limiter: rate.NewLimiter(minRate, 1)} }
+func newPacer(isReader bool) *pacer {
+	p := &pacer{limiter: rate.NewLimiter(minRate, 1), governor: governor{weight: senderWeight}}
+	if isReader {
+		p.governor.weight = readerWeight
+	}
+	return p
+}
 
 // lane is where the attempts of one operation wait for the pacer. Only the first
 // in each lane holds a reservation. So lanes take turns, however long one of them

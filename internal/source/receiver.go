@@ -28,17 +28,28 @@ func (in *input) receiveAll() {
 	defer receives.Wait()
 
 	var isFlowing atomic.Bool
+	// A receiver stays for the next receive, since a new goroutine must first grow its stack.
+	next := make(chan struct{})
+	defer close(next)
+	keepReceiving := func() {
+		for isDue := true; isDue; _, isDue = <-next {
+			if count, _ := in.receive(ctx); count < in.config.batchSize {
+				isFlowing.Store(false)
+			}
+		}
+	}
+
 	for pause := firstPause; ; {
 		wasIdle, ok := in.leases.reserve(in.reading)
 		if !ok {
 			return
 		}
 		if isFlowing.Load() {
-			receives.Go(func() {
-				if count, _ := in.receive(ctx); count < in.config.batchSize {
-					isFlowing.Store(false)
-				}
-			})
+			select {
+			case next <- struct{}{}:
+			default:
+				receives.Go(keepReceiving)
+			}
 			continue
 		}
 

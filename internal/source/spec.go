@@ -123,8 +123,7 @@ func parse(r *options.Reader) config {
 }
 
 func open(c config, observer queue.Observer) (health.Services, error) {
-	services, err := health.Open(c.Shared, queue.Config{MaxInFlight: connections, Timeout: min(c.Timeout, max(c.lease, leastTimeout))}, observer)
-	services.IsReader = true
+	services, err := health.Open(c.Shared, queue.Config{IsReader: true, MaxInFlight: connections, Timeout: min(c.Timeout, max(c.lease, leastTimeout))}, observer)
 	if err == nil && c.poison != nil {
 		// A poison message waits for a person, so it must not expire.
 		services.Poison, err = queue.New(queue.Config{Address: *c.poison, MaxInFlight: connections, Timeout: c.Timeout, TTLSeconds: -1}, observer)

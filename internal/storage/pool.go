@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -28,8 +29,15 @@ type pool struct {
 	address string
 	tls     *tls.Config
 
-	mu   sync.Mutex
-	idle []*connection
+	mu sync.Mutex
+	// idle keeps the connections of GET requests apart, under true. Long replies
+	// make a connection's TLS buffers grow for good, so few should carry them.
+	idle map[bool][]*connection
+}
+
+// newPool takes a nil config for plain HTTP.
+func newPool(address string, config *tls.Config) *pool {
+	return &pool{address: address, tls: config, idle: map[bool][]*connection{}}
 }
 
 type connection struct {
@@ -48,7 +56,8 @@ var (
 )
 
 func (p *pool) exchange(request *http.Request) (answer, error) {
-	conn, err := p.take(request.Context())
+	isGet := request.Method == http.MethodGet
+	conn, err := p.take(request.Context(), isGet)
 	if err != nil {
 		return answer{}, err
 	}
@@ -57,7 +66,7 @@ func (p *pool) exchange(request *http.Request) (answer, error) {
 	// A server that refuses a large body may answer and hang up before it has all been sent.
 	reply, isReusable, err := conn.read(request.Method)
 	if stop() && isReusable && writeErr == nil {
-		p.keep(conn)
+		p.keep(conn, isGet)
 	} else {
 		conn.abort()
 	}
@@ -132,16 +141,16 @@ func (c *connection) read(method string) (_ answer, isReusable bool, _ error) {
 }
 
 // take returns the connection used last, so that a trickle of rows keeps one warm.
-func (p *pool) take(ctx context.Context) (*connection, error) {
+func (p *pool) take(ctx context.Context, isGet bool) (*connection, error) {
 	for {
 		p.mu.Lock()
-		last := len(p.idle) - 1
+		last := len(p.idle[isGet]) - 1
 		if last < 0 {
 			p.mu.Unlock()
 			return p.dial(ctx)
 		}
-		conn := p.idle[last]
-		p.idle = p.idle[:last]
+		conn := p.idle[isGet][last]
+		p.idle[isGet] = p.idle[isGet][:last]
 		p.mu.Unlock()
 
 		idle := time.Since(conn.lastUsed)
@@ -179,18 +188,18 @@ func (p *pool) dial(ctx context.Context) (*connection, error) {
 	return conn, nil
 }
 
-func (p *pool) keep(conn *connection) {
+func (p *pool) keep(conn *connection, isGet bool) {
 	conn.lastUsed = time.Now()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.idle = append(p.idle, conn)
+	p.idle[isGet] = append(p.idle[isGet], conn)
 }
 
 func (p *pool) closeIdle() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for _, conn := range p.idle {
+	for _, conn := range slices.Concat(p.idle[false], p.idle[true]) {
 		conn.abort()
 	}
-	p.idle = nil
+	clear(p.idle)
 }

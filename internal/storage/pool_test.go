@@ -37,7 +37,7 @@ func TestWhichConnectionsAreKept(t *testing.T) {
 			}
 			server.Start()
 			defer server.Close()
-			p := &pool{address: server.Listener.Addr().String()}
+			p := newPool(server.Listener.Addr().String(), nil)
 			defer p.closeIdle()
 			get := func() {
 				reply, err := p.exchange(httptest.NewRequest(http.MethodGet, server.URL, nil))
@@ -46,7 +46,7 @@ func TestWhichConnectionsAreKept(t *testing.T) {
 			}
 
 			get()
-			c.meanwhile(p.idle[0], server)
+			c.meanwhile(p.idle[true][0], server)
 			get()
 			assert.Equal(t, c.connections, connections.Load())
 		})
@@ -63,7 +63,7 @@ func TestEveryKindOfReplyLeavesItsConnectionFitForTheNext(t *testing.T) {
 		}
 	}))
 	defer server.Close()
-	p := &pool{address: server.Listener.Addr().String()}
+	p := newPool(server.Listener.Addr().String(), nil)
 	defer p.closeIdle()
 
 	used := map[*connection]bool{}
@@ -75,9 +75,10 @@ func TestEveryKindOfReplyLeavesItsConnectionFitForTheNext(t *testing.T) {
 			reply, err := p.exchange(httptest.NewRequest(kind.method, fmt.Sprintf("%s?status=%d&chunks=%t", server.URL, status, kind.chunks), nil))
 			require.NoError(t, err)
 			assert.Equal(t, status, reply.status)
-			require.Len(t, p.idle, 1, "%+v %d", kind, status)
-			used[p.idle[0]] = true
+			idle := p.idle[kind.method == http.MethodGet]
+			require.Len(t, idle, 1, "%+v %d", kind, status)
+			used[idle[0]] = true
 		}
 	}
-	assert.Len(t, used, 1)
+	assert.Len(t, used, 2, "one for GET, and one for the rest")
 }

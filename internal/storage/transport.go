@@ -48,14 +48,14 @@ func newTransport(endpoint *url.URL, connections int) (transport, error) {
 	}
 
 	if endpoint.Scheme == "http" {
-		return &pool{address: net.JoinHostPort(endpoint.Hostname(), cmp.Or(endpoint.Port(), "80"))}, nil
+		return newPool(net.JoinHostPort(endpoint.Hostname(), cmp.Or(endpoint.Port(), "80")), nil), nil
 	}
 	tlsConfig.ServerName = endpoint.Hostname()
-	return &pool{address: net.JoinHostPort(endpoint.Hostname(), cmp.Or(endpoint.Port(), "443")), tls: tlsConfig}, nil
+	return newPool(net.JoinHostPort(endpoint.Hostname(), cmp.Or(endpoint.Port(), "443")), tlsConfig), nil
 }
 
-// trustedRoots adds SSL_CERT_FILE to the system's roots, which Go loads only once.
-// It returns nil for those alone.
+// trustedRoots adds SSL_CERT_FILE to the system's roots, or returns nil for those alone. On macOS
+// and Windows, Go would use that file in their place, so the binary's main package turns that off.
 func trustedRoots() *x509.CertPool {
 	extra, err := os.ReadFile(os.Getenv("SSL_CERT_FILE"))
 	if err != nil {
