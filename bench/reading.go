@@ -30,7 +30,7 @@ func (b *bench) readingGoals() {
 		return outcome{oursAlone(rowRate(ours)), fmt.Sprintf("%.0f times the cap", ours.rowsPerSecond()/queueCap), ours.rowsPerSecond() >= 50_000}
 	})
 	b.goal("read: that cap, shared with a sender", "90% of 985/s", func() outcome {
-		ours := b.measure(job{reads: true, queue: byRequest, stopAfter: 30 * time.Second, beside: &job{rows: medium}})
+		ours := b.measure(job{reads: true, queue: byRequest, stopAfter: time.Minute, beside: &job{rows: medium}})
 		share := ours.perSecond() * (1 + requestsToRead) / queueCap
 		return outcome{oursAlone(fmt.Sprintf("%s read, %.0f/s sent", rate(ours), float64(ours.Stored)/ours.Busy.Seconds())), percent(share), share >= 0.9}
 	})

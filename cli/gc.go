@@ -8,10 +8,11 @@ import (
 )
 
 const (
-	// garbageRoom is how far the heap may grow between collections. Go's own rule, a share
-	// of the live heap, collects too often when that is small, and doubles it when it is large.
-	garbageRoom               = 9 << 20
-	leastPercent, mostPercent = 25, 400
+	// The heap may grow by a fixed room between collections. Go's own rule, a share of the
+	// live heap, collects too often when that is small, and doubles it when it is large.
+	// Plain rows keep less than smallHeap alive, and get the small room.
+	smallHeap, smallRoom, largeRoom = 14 << 20, 9 << 20, 24 << 20
+	leastPercent, mostPercent       = 25, 400
 	// hostHeap is more than our components ever keep. Such a heap is a host's, and gets Go's default.
 	hostHeap = 160 << 20
 )
@@ -28,7 +29,11 @@ func tuneGC() {
 	tune = func(struct{}) {
 		metrics.Read(samples)
 		live, current := samples[0].Value.Uint64()+samples[1].Value.Uint64()+1, samples[2].Value.Uint64()
-		wanted := min(max(100*garbageRoom/live, leastPercent), mostPercent)
+		room := uint64(smallRoom)
+		if live > smallHeap {
+			room = largeRoom
+		}
+		wanted := min(max(100*room/live, leastPercent), mostPercent)
 		if live > hostHeap {
 			wanted = 100
 		}

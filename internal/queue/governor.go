@@ -15,10 +15,10 @@ const (
 	cutTo   = 0.98
 	minRate = 10
 	// creep is the rate's growth per second after a cut, at a rate equal to the weight. It
-	// doubles each second that no cut follows. A lower rate grows by a larger share, so
-	// clients that compete for a queue drift to rates in the ratio of their weights.
+	// doubles each second that no cut follows. A lower rate grows by a larger share, so that a
+	// client which came late to a busy queue catches up.
 	creep = 0.03
-	// A reader weighs more, so that it keeps up with a sender, and yet cannot starve one.
+	// A reader weighs more, so that it works off a backlog while a sender shares its queue.
 	senderWeight, readerWeight = 1000, 1800
 
 	// A share of refusals below the first never starts pacing, and one above
@@ -118,6 +118,8 @@ func (g *governor) judge(w window) {
 			accepted = perSecond
 		} else if share < maxStrayShare {
 			g.trial = &trial{g.rate, share}
+			// A reader often has no work for a moment. That must not cost it its share of the queue.
+			accepted = max(accepted, g.rate*(1-share))
 		}
 		g.rate, g.lastCut = max(minRate, cutTo*accepted), w.end
 	case g.rate > 4*accepted:

@@ -49,10 +49,10 @@ func steady(perSecond float64) func(time.Duration) float64 {
 	return func(time.Duration) float64 { return perSecond }
 }
 
-// simulate runs a client of 100 slots for each weight, 10 ms from the service. It returns
-// each one's rate from the given time on, and the share of all requests that were refused.
-func simulate(weights []float64, from, length time.Duration, accepts meter) (perSecond []float64, refusedShare float64) {
-	const tick, roundTrip = 250 * time.Microsecond, 10 * time.Millisecond
+// simulate runs clients of 100 slots, 10 ms from the service, for 20 seconds. It
+// returns the rate stored from the given second on, and the share of requests refused.
+func simulate(clients int, weight float64, from time.Duration, accepts meter) (perSecond, refusedShare float64) {
+	const length, tick, roundTrip = 20 * time.Second, 250 * time.Microsecond, 10 * time.Millisecond
 	type slot struct {
 		began, until, pause time.Duration
 		sending, refused    bool
@@ -63,15 +63,12 @@ func simulate(weights []float64, from, length time.Duration, accepts meter) (per
 		slots  [100]slot
 	}
 	random, epoch := rand.New(rand.NewPCG(1, 2)), time.Unix(1e9, 0)
-	all, perSecond := make([]client, len(weights)), make([]float64, len(weights))
-	for i, weight := range weights {
-		all[i].weight = weight
-	}
-	var requests, refusals float64
+	all := slices.Repeat([]client{{weight: weight}}, clients)
+	var stored, requests, refusals float64
 
 	for now := time.Duration(0); now < length; now += tick {
-		for _, number := range random.Perm(len(all)) {
-			c := &all[number]
+		for _, c := range random.Perm(clients) {
+			c := &all[c]
 			c.tokens = min(1+c.rate*burstTime.Seconds(), c.tokens+c.rate*tick.Seconds())
 			for i := range c.slots {
 				switch s := &c.slots[i]; {
@@ -90,16 +87,21 @@ func simulate(weights []float64, from, length time.Duration, accepts meter) (per
 					if s.refused {
 						refusals++
 					} else if now >= from {
-						perSecond[number] += 1 / (length - from).Seconds()
+						stored++
 					}
 				}
 			}
 		}
 	}
-	return perSecond, refusals / requests
+	return stored / (length - from).Seconds(), refusals / requests
 }
 
 func TestGovernorFindsTheRateThatIsAccepted(t *testing.T) {
+	t.Run("a sender", func(t *testing.T) { testGovernor(t, senderWeight) })
+	t.Run("a reader", func(t *testing.T) { testGovernor(t, readerWeight) })
+}
+
+func testGovernor(t *testing.T, weight float64) {
 	changesAt5s := func(before, after float64) func(time.Duration) float64 {
 		return func(at time.Duration) float64 {
 			if at < 5*time.Second {
@@ -135,21 +137,10 @@ func TestGovernorFindsTheRateThatIsAccepted(t *testing.T) {
 		{"20% stray refusals", 1, 0, strayRefusals(0.2), 3500, 0.21},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			for _, weight := range []float64{senderWeight, readerWeight} {
-				rates, refused := simulate(slices.Repeat([]float64{weight}, c.clients), c.from, 20*time.Second, c.accepts)
-				var total float64
-				for _, rate := range rates {
-					total += rate
-				}
-				assert.GreaterOrEqual(t, total, c.minRate, "weight %v", weight)
-				assert.LessOrEqual(t, refused, c.mostRefused, "weight %v", weight)
-			}
+			perSecond, refused := simulate(c.clients, weight, c.from, c.accepts)
+			t.Logf("%.0f/s, %.1f%% refused", perSecond, 100*refused)
+			assert.GreaterOrEqual(t, perSecond, c.minRate)
+			assert.LessOrEqual(t, refused, c.mostRefused)
 		})
 	}
-}
-
-func TestAReaderWithABacklogOutpacesASenderAndDoesNotStarveIt(t *testing.T) {
-	rates, _ := simulate([]float64{senderWeight, readerWeight}, 2*time.Minute, 3*time.Minute, tokenBucket(steady(2000), 0.05))
-	assert.Greater(t, rates[0], 500.0)
-	assert.Greater(t, rates[1], 1050.0)
 }

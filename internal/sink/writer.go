@@ -15,8 +15,9 @@ import (
 	"github.com/azqueueconnect/azqueue-connect/internal/queue"
 )
 
-// packingWriters is enough batches of one row to fill a few messages.
-const packingWriters = 2048
+// packingWriters is enough batches of one row to fill a few messages. Each is a goroutine that
+// every collection must scan, so there are only gatheredWriters where the input gathers its rows.
+const packingWriters, gatheredWriters = 2048, 512
 
 type writer struct {
 	*sender
@@ -38,7 +39,9 @@ func Build(parsed *service.ParsedConfig, resources *service.Resources) (_ servic
 		return nil, service.BatchPolicy{}, 0, err
 	}
 	writers = config.maxInFlight
-	if config.Wire.Pack {
+	if config.Wire.Pack && ledger.Of(resources).Route().Gathers {
+		writers = max(writers, gatheredWriters)
+	} else if config.Wire.Pack {
 		writers = max(writers, packingWriters)
 	}
 	w, err := newWriter(config, resources, writers)
