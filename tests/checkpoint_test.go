@@ -67,7 +67,7 @@ func TestAnInterruptedLoadPrintsHowToGoOnAndRepeatsNothing(t *testing.T) {
 func TestACheckpointThatDoesNotFitIsAnErrorAndNothingIsSent(t *testing.T) {
 	t.Parallel()
 	for want, spoil := range map[string]func(checkpoint, table string) (string, string){
-		"is cut short":           func(c, table string) (string, string) { return c[:len(c)/2], "" },
+		"is cut short":           func(c, _ string) (string, string) { return c[:len(c)/2], "" },
 		"is not a checkpoint":    func(string, string) (string, string) { return "", "" },
 		"from a later release":   func(c, _ string) (string, string) { return strings.Replace(c, `"version":1`, `"version":2`, 1), "" },
 		"before it changed":      func(c, table string) (string, string) { return c, table + "3,Cy\n" },

@@ -96,7 +96,7 @@ func (t *Ticket) Verdict() (Fate, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 
-	err, isOwn := t.outcome.failure(l.Route())
+	isOwn, err := t.outcome.failure(l.Route())
 	switch {
 	case err != nil && !isOwn && e.bystanding < maxBystanding:
 		e.bystanding++
@@ -115,26 +115,26 @@ func (t *Ticket) Verdict() (Fate, error) {
 	return fate, nil
 }
 
-// failure returns nil if the row was delivered. Otherwise isOwn tells whether
+// failure returns no error if the row was delivered. Otherwise isOwn tells whether
 // the error is known to be about this row.
-func (o *outcome) failure(route *Route) (err error, isOwn bool) {
+func (o *outcome) failure(route *Route) (isOwn bool, _ error) {
 	answer := o.answer
 	if answer.Err == nil || answer.Standing == Spared && !route.Copies {
-		return o.withheld, true
+		return true, o.withheld
 	}
 	isOurs := fault.CodeOf(answer.Err) != ""
 	noted := graver(o.returned, o.withheld)
 	switch {
 	case noted != nil && fault.KindOf(noted) == fault.Row && answer.Standing == Failed && !isOurs:
 		// A fallback had the bad row, and failed in its turn.
-		return answer.Err, true
+		return true, answer.Err
 	case noted != nil:
-		return noted, true
+		return true, noted
 	case o.seen && (route.Exclusive || answer.Standing == Absent && !route.Copies):
-		return nil, true
+		return true, nil
 	}
 	// A fault that our output found in a row would be on that row's ticket.
-	return answer.Err, answer.Standing == Failed && fault.KindOf(answer.Err) != fault.Row
+	return answer.Standing == Failed && fault.KindOf(answer.Err) != fault.Row, answer.Err
 }
 
 // settlement returns the fate that our outputs' notes give a row which the engine has acknowledged.

@@ -143,7 +143,7 @@ var receiptRules = map[string]func(t *testing.T, c consumer){
 		assert.Equal(t, "400 PopReceiptMismatch", c.remove(old))
 		assert.Equal(t, "ok", c.remove(renewed))
 	},
-	"an update with no body keeps the text, and one with a body replaces it": func(t *testing.T, c consumer) {
+	"an update with no body keeps the text, and one with a body replaces it": func(_ *testing.T, c consumer) {
 		c.send("a")
 		c.renew(c.receive(300, "a#1"), 0)
 		c.update(c.receive(300, "a#2"), "b", 0)

@@ -75,7 +75,7 @@ func (d dialect) splitLines(text *bufio.Reader) func() (record, error) {
 	return func() (record, error) {
 		for {
 			content, err := text.ReadBytes('\n')
-			if err != nil && (err != io.EOF || len(content) == 0) { //nolint:errorlint // a wrapped EOF is a file that is cut short
+			if err != nil && (err != io.EOF || len(content) == 0) { // A wrapped EOF is a file that is cut short
 				return record{}, err
 			}
 			line++

@@ -72,7 +72,7 @@ func (r *csvReader) passPreamble(text *bufio.Reader) (passed int, next []byte, _
 	for ; ; passed++ {
 		r.budget.renew()
 		line, err := text.ReadBytes('\n')
-		if err != nil && (err != io.EOF || len(line) == 0) { //nolint:errorlint // a wrapped EOF is a file that is cut short
+		if err != nil && (err != io.EOF || len(line) == 0) { // A wrapped EOF is a file that is cut short
 			return passed, nil, err
 		}
 		separator := separatorLine.FindSubmatch(line)
@@ -102,7 +102,7 @@ func (r *csvReader) readHead(text *bufio.Reader) (consumed, head []byte, _ error
 			return nil, nil, errBareCR
 		}
 		head = append(head, line...)
-		if err == io.EOF { //nolint:errorlint // a wrapped EOF is a file that is cut short
+		if err == io.EOF { // A wrapped EOF is a file that is cut short
 			break
 		} else if err != nil {
 			return nil, nil, err

@@ -48,7 +48,7 @@ func (r *letterReader) next() (*service.Message, error) {
 			return nil, err
 		}
 		if line.GetError() != nil {
-			return r.unopened(nil, fault.New(fault.TooLarge, "the line is longer than the %d MiB that a dead letter may have", maxLetterBytes>>20)), nil
+			return r.unopened(nil, fault.New(fault.TooLarge, "the line is longer than the %d MiB that a dead letter may have", maxLetterBytes>>20)), nil //nolint:nilerr // the error travels on the row
 		}
 		text, err := line.AsBytes()
 		if err != nil {

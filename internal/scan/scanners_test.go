@@ -307,7 +307,7 @@ func linesIn(t *testing.T, message *service.Message) int {
 	count, decoder := 1, jsontext.NewDecoder(bytes.NewBuffer(content))
 	for {
 		token, err := decoder.ReadToken()
-		if err == io.EOF { //nolint:errorlint // a wrapped EOF is a cut-off value
+		if err == io.EOF { // A wrapped EOF is a cut-off value
 			return count
 		}
 		require.NoError(t, err)

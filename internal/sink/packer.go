@@ -53,7 +53,7 @@ func (p *packer) gather(template parcel, rows []*row, areLeftOver bool) *openPar
 	now := time.Now()
 	current := p.open[template.delay]
 	if current == nil {
-		current = &openParcel{parcel: parcel{ctx: template.ctx, delay: template.delay}, opened: now}
+		current = &openParcel{ctx: template.ctx, delay: template.delay, opened: now}
 		current.timer = time.AfterFunc(quietTime, func() { p.send(p.sealIfDue(current)) })
 		p.open[template.delay] = current
 	}

@@ -66,7 +66,7 @@ func SplitJSON(body []byte, unpack bool) (texts [][]byte, err error) {
 
 	at := decoder.InputOffset()
 	if err == nil {
-		if _, err := decoder.ReadToken(); err == io.EOF { //nolint:errorlint // a wrapped EOF is a cut-off value
+		if _, err := decoder.ReadToken(); err == io.EOF { // A wrapped EOF is a cut-off value
 			return texts, nil
 		}
 	}
