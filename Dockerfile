@@ -19,6 +19,8 @@ FROM scratch
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY --from=build /out/ /
 COPY --from=build --chown=65532:65532 /data /data
+# send, receive and move hand the engine their config as a temporary file.
+COPY --from=build --chown=65532:65532 /data /tmp
 USER 65532:65532
 WORKDIR /data
 EXPOSE 4195
