@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"regexp"
+	"strings"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/urfave/cli/v2"
@@ -38,7 +39,7 @@ const (
 )
 
 func queueFlag(usage string) cli.Flag {
-	return &cli.StringFlag{Name: flagQueue, Aliases: []string{"q"}, Usage: usage + ": its `NAME`"}
+	return &cli.StringFlag{Name: flagQueue, Aliases: []string{"q"}, Usage: "`NAME` of " + usage}
 }
 
 func encodingFlags() []cli.Flag {
@@ -69,7 +70,7 @@ func accountFields() (fields, error) {
 	case isSet(envConnectionString):
 		return connectionStringIn(variable(envConnectionString)), nil
 	case !isSet(envAccount):
-		return nil, errors.New("there is no credential; set " + envConnectionString + ", or " + envAccount + " with " + envKey + " or " + envSAS + ", or that alone for Entra ID")
+		return nil, errors.New("there is no credential; set " + envConnectionString + ", or " + envAccount + " with " + envKey + " or " + envSAS + "; for Entra ID, set only " + envAccount)
 	case isSet(envKey):
 		return fields{"authentication_type": "shared_key", "endpoint": endpoint, "account_name": variable(envAccount), "account_key": variable(envKey)}, nil
 	case isSet(envSAS):
@@ -169,4 +170,21 @@ func createQueue(ctx context.Context, queue fields) error {
 		return nil
 	}
 	return services.Queue.Create(ctx)
+}
+
+var credential = regexp.MustCompile(`(?i)(AccountKey|SharedAccessSignature|[?&]sig)=`)
+
+// misplacedSecret returns the index of an argument that holds a credential, and would be quoted as a
+// path that does not exist, or 0. The value of a --set is not quoted, and has a check of its own.
+func misplacedSecret(args []string) int {
+	isSetFlag := func(arg string) bool {
+		name, _, _ := strings.Cut(arg, "=")
+		return name == "-s" || strings.TrimLeft(name, "-") == flagSet
+	}
+	for i := 1; i < len(args); i++ {
+		if credential.MatchString(args[i]) && !isSetFlag(args[i]) && !isSetFlag(args[i-1]) {
+			return i
+		}
+	}
+	return 0
 }

@@ -24,6 +24,8 @@ import (
 const (
 	flagSet         = "set"
 	flagPrintConfig = "print-config"
+
+	missingQueueCure = "create it, or mend its name"
 )
 
 // fields is one level of a config. Every string in it is plain text, unless it is a variable.
@@ -55,73 +57,9 @@ func newBuiltConfig(input, output fields) *builtConfig {
 
 func builtFlags() []cli.Flag {
 	return []cli.Flag{
-		&cli.StringSliceFlag{Name: flagSet, Aliases: []string{"s"}, Usage: "set any other `FIELD=VALUE`, by its name or by its whole path in the config"},
+		&cli.StringSliceFlag{Name: flagSet, Aliases: []string{"s"}, Usage: "`FIELD=VALUE` for any other field, by its name or its whole path"},
 		&cli.BoolFlag{Name: flagPrintConfig, Usage: "print the stream config, and do nothing else", DisableDefaultText: true},
 	}
-}
-
-var wholeVariable = regexp.MustCompile(`^\$\{(\w+)\}$`)
-
-// set applies one --set. Its errors leave the value out, which may be a secret.
-func (b *builtConfig) set(setting string) error {
-	field, text, found := strings.Cut(setting, "=")
-	var value any
-	switch name := wholeVariable.FindStringSubmatch(text); {
-	case !found || field == "":
-		return fmt.Errorf("--%s takes FIELD=VALUE", flagSet)
-	case name != nil:
-		value = variable(name[1])
-	case secretSetting.MatchString(setting):
-		return fmt.Errorf("--%s %s: a secret must not be an argument, where others can see it; put it in a variable, and write '%[2]s=${NAME}'", flagSet, field)
-	default:
-		value = parseValue(text)
-	}
-
-	path := strings.Split(field, ".")
-	targets, err := b.holdersOf(path)
-	for _, target := range targets {
-		for _, name := range path[:len(path)-1] {
-			if _, isObject := target[name].(fields); !isObject {
-				target[name] = fields{}
-			}
-			target = target[name].(fields)
-		}
-		target[path[len(path)-1]] = value
-	}
-	return err
-}
-
-// parseValue reads YAML where that gives a list, an object, a truth value, a whole
-// number or a quoted string. Anything else is text as it was typed, as in | or 1.234,5.
-func parseValue(text string) any {
-	var value any
-	if text != "" && yaml.Unmarshal([]byte(text), &value) == nil && (strings.ContainsAny(text[:1], `[{"'`) || fmt.Sprint(value) == text) {
-		switch value.(type) {
-		case []any, fields, bool, int, string:
-			return value
-		}
-	}
-	return text
-}
-
-// holdersOf returns the parts of the config in which a path starts.
-func (b *builtConfig) holdersOf(path []string) ([]fields, error) {
-	for _, s := range b.shortcuts {
-		// The csv input's name for it, which the scanner lacks.
-		if s.name == "csv" && path[0] == "delimiter" {
-			path[0] = "custom_delimiter"
-		}
-		view, _ := s.spec(s.name)
-		data, err := view.TemplateData()
-		if err != nil {
-			return nil, err
-		}
-		if slices.ContainsFunc(data.Fields, func(f service.TemplateDataPluginField) bool { return f.FullName == path[0] }) {
-			return s.all, nil
-		}
-	}
-	// The engine's lint names a field that does not exist.
-	return []fields{b.root}, nil
 }
 
 // text returns the config as YAML, in which the engine will find no variable but ours.
@@ -146,7 +84,8 @@ func quoteDollars(node *yaml.Node) {
 }
 
 // runCommand prints or runs the config of send, receive or move. before, if not nil, is called only for a run.
-func (p program) runCommand(c *cli.Context, config *builtConfig, s *supervisor, before func() error) error {
+// cures holds pairs of words: those of an error, and those that name the command's flags in their place.
+func (p program) runCommand(c *cli.Context, config *builtConfig, s *supervisor, before func() error, cures ...string) error {
 	if err := config.setAll(c); err != nil {
 		return err
 	}
@@ -162,20 +101,12 @@ func (p program) runCommand(c *cli.Context, config *builtConfig, s *supervisor, 
 			return err
 		}
 	}
+	s.console.reword = strings.NewReplacer(append(cures, "shutting down due to linter errors, to prevent shutdown run "+binaryName+" with --chilled", "Mend the --"+flagSet+" that this is about")...)
 	p.options = append(slices.Clip(p.options), service.CLIOptAddTeeLogger(slog.New(warningsOnly{console: s.console})))
 	if _, has := config.root["logger"]; !has {
 		config.root["logger"] = fields{"level": "OFF"}
 	}
 	return p.runBuilt(c, s, config)
-}
-
-func (b *builtConfig) setAll(c *cli.Context) error {
-	for _, setting := range c.StringSlice(flagSet) {
-		if err := b.set(setting); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // runBuilt gives the engine the config as a file, which is the only way that it takes one. That holds no secret.

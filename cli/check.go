@@ -21,7 +21,7 @@ something cannot be used. What a narrow credential cannot tell is "unknown".
 
   azqueue-connect check --queue orders
   azqueue-connect check -e production.env stream.yaml`,
-		Flags:  append([]cli.Flag{queueFlag("check this queue, in place of a config's")}, configFlags()...),
+		Flags:  append([]cli.Flag{queueFlag("a queue to check, in place of a config")}, configFlags()...),
 		Action: p.check,
 	}
 }

@@ -17,6 +17,8 @@ const (
 	paintInterval = 250 * time.Millisecond
 	// logInterval is for progress that goes to no terminal.
 	logInterval = 30 * time.Second
+
+	usualElsewhere = "filtered or taken by another output"
 )
 
 // console is standard error during a run: progress, the rows that fail, and the closing line.
@@ -36,7 +38,7 @@ type console struct {
 }
 
 func newConsole() *console {
-	return &console{elsewhere: "filtered or taken by another output", reword: strings.NewReplacer()}
+	return &console{elsewhere: usualElsewhere, reword: strings.NewReplacer()}
 }
 
 func (c *console) say(line string) {
@@ -107,7 +109,7 @@ func (c *console) close(end ending, hasCheckpoint bool) {
 var (
 	plainWord = regexp.MustCompile(`^[\w./:=@%+,-]+$`)
 	// secretSetting matches the value of a --set that may be a credential.
-	secretSetting = regexp.MustCompile(`(?is)((?:connection_string|account_key|sas_token|client_secret|password)["']?\s*[=:])\s*[^$\s].*`)
+	secretSetting = regexp.MustCompile(`(?is)((?:connection_string|account_key|sas_token|client_secret|password)["']?\s*[=:])\s*["']?[^$\s"'].*`)
 )
 
 // commandLine quotes arguments for a shell.

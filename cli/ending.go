@@ -69,7 +69,7 @@ func (e ending) line(elsewhere string) string {
 	addRows(e.Fates[ledger.DeadLettered], "dead-lettered")
 	addRows(e.Fates[ledger.Elsewhere], elsewhere)
 	addRows(e.Fates[ledger.Blank], "blank")
-	addRows(e.Fates[ledger.Released], "handed back to their source")
+	addRows(e.Fates[ledger.Released], "handed back")
 	addRows(e.Fates[ledger.Rejected], fmt.Sprintf("rejected (%s)", e.Codes))
 	addRows(e.Unsettled(), "unacknowledged, the first at "+e.Oldest)
 	add(int64(e.Failures), plural(e.Failures, "source")+" failed")

@@ -73,3 +73,12 @@ func flagsFirst(args []string, known []cli.Flag) []string {
 func usageError(c *cli.Context, format string, args ...any) error {
 	return fmt.Errorf("%s; see %s %s --help", fmt.Sprintf(format, args...), c.App.Name, c.Command.Name)
 }
+
+// onTwoLines puts a flag's use below its name, since side by side they do not fit in 80 columns.
+func onTwoLines(usual cli.FlagStringFunc) cli.FlagStringFunc {
+	return func(flag cli.Flag) string {
+		name, use, _ := strings.Cut(usual(flag), "\t")
+		name, _, _ = strings.Cut(name, " [ ")
+		return name + "\n      " + use
+	}
+}

@@ -56,10 +56,14 @@ func Main(options ...service.CLIOptFunc) int {
 		say(err.Error())
 		return 1
 	}
+	if at := misplacedSecret(os.Args); at > 0 {
+		say(fmt.Sprintf("argument %d holds a key or a SAS token, which errors would show; put it in a variable, such as %s", at, envConnectionString))
+		return 1
+	}
 	tuneGC()
 	// A write to a closed pipe then fails, where it would end the process with rows under way.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	cli.AppHelpTemplate = helpTemplate
+	cli.AppHelpTemplate, cli.FlagStringer = helpTemplate, onTwoLines(cli.FlagStringer)
 
 	p := program{options: append(defaultOptions(), options...)}
 	var commands []service.CLIOptFunc

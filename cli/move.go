@@ -31,8 +31,8 @@ It ends when the first queue is empty. A moved message never expires, unless you
 ` + credentialsHelp,
 		Flags: slices.Concat([]cli.Flag{
 			queueFlag("the queue to empty"),
-			&cli.StringFlag{Name: flagTo, Usage: "the queue to fill: its `NAME`"},
-			&cli.StringFlag{Name: flagToAccount, Usage: "the `VARIABLE` that holds the connection string of that queue's account, if it is another"},
+			&cli.StringFlag{Name: flagTo, Usage: "`NAME` of the queue to fill"},
+			&cli.StringFlag{Name: flagToAccount, Usage: "`VARIABLE` with the connection string, if that queue is in another account"},
 			&cli.BoolFlag{Name: flagCreateQueue, Usage: "create the queue to fill if it is missing", DisableDefaultText: true},
 		}, builtFlags()),
 		Action: p.move,
@@ -62,17 +62,16 @@ func (p program) move(c *cli.Context) error {
 
 	config := newBuiltConfig(fields{catalog.QueueComponent: from}, fields{catalog.QueueComponent: to})
 	config.shortcuts = []shortcut{outputShortcut(to), fromShortcut}
-	s := newSupervisor()
-	s.console.reword = strings.NewReplacer(
-		"/"+c.String(flagTo)+"; create it, or mend queue_name", "/"+c.String(flagTo)+"; add --"+flagCreateQueue+", or mend --"+flagTo,
-		"create it, or mend queue_name", "mend --"+flagQueue,
-	)
-	return p.runCommand(c, config, s, func() error {
+	prepare := func() error {
 		if err := refuseSameQueue(from, to); err != nil || !c.Bool(flagCreateQueue) {
 			return err
 		}
 		return createQueue(c.Context, to)
-	})
+	}
+	return p.runCommand(c, config, newSupervisor(), prepare,
+		"/"+c.String(flagTo)+"; "+missingQueueCure, "/"+c.String(flagTo)+"; add --"+flagCreateQueue+", or mend --"+flagTo,
+		missingQueueCure, "mend --"+flagQueue,
+	)
 }
 
 func refuseSameQueue(from, to fields) error {

@@ -22,7 +22,7 @@ says, and the queue's depth on standard error. It removes and hides nothing.
 
   azqueue-connect peek --queue orders
   azqueue-connect peek --json stream.yaml`,
-		Flags:  slices.Concat([]cli.Flag{queueFlag("look into this queue, in place of a config's"), jsonFlag()}, encodingFlags(), configFlags()),
+		Flags:  slices.Concat([]cli.Flag{queueFlag("a queue to look into, in place of a config"), jsonFlag()}, encodingFlags(), configFlags()),
 		Action: p.peek,
 	}
 }
@@ -69,8 +69,8 @@ func peekOne(ctx context.Context, name string, services health.Services, out *pr
 		if pointer != nil {
 			text, err = services.Fetch(ctx, pointer)
 		}
-		if err == nil {
-			err = out.check(text)
+		if err == nil && out.asJSON {
+			err = checkText(text)
 		}
 		if err != nil {
 			sayLine(fmt.Sprintf("message %d is shown as it is stored: %v", i+1, err))

@@ -37,10 +37,10 @@ func newPrinter(out io.Writer, asJSON bool) *printer {
 	return &printer{asJSON: asJSON, toTerminal: terminal.Is(out), out: bufio.NewWriterSize(out, 64<<10)}
 }
 
-// check refuses binary when printing JSON, which has no way to spell it.
-func (p *printer) check(text []byte) error {
-	if p.asJSON && !utf8.Valid(text) {
-		return fault.New(fault.InvalidUTF8, "the text is not UTF-8, so it has no form as a JSON string; leave out --json")
+// checkText refuses binary, which neither a line nor a JSON string can hold.
+func checkText(text []byte) error {
+	if !utf8.Valid(text) {
+		return fault.New(fault.InvalidUTF8, "it is binary, and cannot be printed as text; add --gzip if it is compressed, or else leave out --base64")
 	}
 	return nil
 }

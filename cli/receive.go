@@ -2,7 +2,6 @@ package cli
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/urfave/cli/v2"
@@ -61,6 +60,10 @@ func (p program) receive(c *cli.Context) error {
 
 	s := newSupervisor()
 	s.console.elsewhere = "written"
-	s.console.reword = strings.NewReplacer("create it, or mend queue_name", "mend --"+flagQueue)
-	return p.runCommand(c, config, s, nil)
+	return p.runCommand(c, config, s, nil,
+		missingQueueCure, "mend --"+flagQueue,
+		"set format, message_encoding and compression as", "give --pack, --gzip and --base64 as",
+		"set message_encoding as", "give --gzip and --base64 as",
+		"set compression as", "give --gzip as",
+	)
 }

@@ -75,12 +75,15 @@ func (p program) send(c *cli.Context) error {
 	for name, reader := range input {
 		config.shortcuts = append(config.shortcuts, outputShortcut(queue), shortcut{env.GetInputConfig, name, []fields{reader.(fields)}})
 	}
-	s := newSupervisor()
-	s.console.reword = strings.NewReplacer(
-		"create it, or mend queue_name", "add --"+flagCreateQueue+", or mend --"+flagQueue,
+	return p.runCommand(c, config, newSupervisor(), creating(c, queue),
+		missingQueueCure, "add --"+flagCreateQueue+", or mend --"+flagQueue,
 		"The output's dead_letter field", "--"+flagDeadLetters+" FILE",
+		"read CSV with the csv input", "add --as csv for CSV",
+		"use the json_array or json_documents scanner", "add --as json",
+		"read it with the json_array or json_documents scanner", "add --as json",
+		"read the file with the json_array scanner", "add --as json",
+		"use the json_array scanner", "add --as json",
 	)
-	return p.runCommand(c, config, s, creating(c, queue))
 }
 
 // creating returns the step that --create-queue asks for, or nil.

@@ -13,8 +13,8 @@ import (
 // quote, it keeps a message from acting on a terminal, and it writes a batch in one call.
 func registerStdout(env *service.Environment) error {
 	spec := service.NewConfigSpec().Stable().Categories("Local").
-		Summary("Prints each row on a line of standard output. On a terminal, control characters are escaped.").
-		Field(service.NewBoolField(flagJSON).Description("Whether to print each row as a JSON string. A row that is not UTF-8 is then rejected.").Default(false))
+		Summary("Prints each row on a line of standard output. On a terminal, control characters are escaped. A row that is not UTF-8 is rejected.").
+		Field(service.NewBoolField(flagJSON).Description("Whether to print each row as a JSON string.").Default(false))
 	return env.RegisterBatchOutput(catalog.StdoutOutput, spec, func(parsed *service.ParsedConfig, _ *service.Resources) (service.BatchOutput, service.BatchPolicy, int, error) {
 		asJSON, err := parsed.FieldBool(flagJSON)
 		return stdoutOutput{out: newPrinter(stdout, asJSON)}, service.BatchPolicy{}, 1, err
@@ -30,7 +30,7 @@ func (o stdoutOutput) WriteBatch(_ context.Context, batch service.MessageBatch) 
 	for _, message := range batch {
 		text, err := message.AsBytes()
 		if err == nil {
-			err = o.out.check(text)
+			err = checkText(text)
 		}
 		if err == nil {
 			o.out.print(text)

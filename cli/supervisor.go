@@ -89,6 +89,9 @@ func (s *supervisor) prepare(parsed *service.ParsedConfig) (err error) {
 	if s.adapt != nil {
 		s.adapt(&s.plan, &resources, &reporter)
 	}
+	if s.plan.Route.Queues == "" && s.console.elsewhere == usualElsewhere {
+		s.console.elsewhere = "delivered or filtered"
+	}
 	s.ledger = ledger.Of(parsed.Resources())
 	s.ledger.Supervise(s.plan.Route, reporter)
 	// Before any row is read, so that no signal can end the process without a verdict.
@@ -105,7 +108,7 @@ func (s *supervisor) run(ctx context.Context, options []service.CLIOptFunc) int 
 	go func() {
 		status, err := service.RunCLIToCode(ctx, slices.Concat(options, s.hooks())...)
 		if err != nil && !errors.Is(err, errAlreadySaid) {
-			say(err.Error())
+			say(s.console.reword.Replace(err.Error()))
 		}
 		ended <- status
 	}()

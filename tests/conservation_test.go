@@ -35,7 +35,7 @@ type scenario struct {
 	bad                           map[int]bool
 	count                         int
 	filters, hasSignal, hasOutage bool
-	merges                        bool
+	merges, unmerges              bool
 	// forgotten returns the rows that their source no longer has.
 	forgotten func() []int
 	isEndless bool
@@ -125,8 +125,9 @@ func (s *scenario) processors() string {
 		steps = append(steps, filter)
 	}
 	steps = append(steps, pick(s, nil, nil, []string{group}, []string{"{split: {size: 3}}"})...)
-	steps = append(steps, pick(s, nil, nil, []string{archive, wrap}, []string{archive, "{unarchive: {format: json_array}}"}, []string{"{mapping: 'root = this'}"})...)
-	s.merges = slices.Contains(steps, archive)
+	const unarchive = "{unarchive: {format: json_array}}"
+	steps = append(steps, pick(s, nil, nil, []string{archive, wrap}, []string{archive, unarchive}, []string{"{mapping: 'root = this'}"})...)
+	s.merges, s.unmerges = slices.Contains(steps, archive), slices.Contains(steps, unarchive)
 	return pipeline(steps...)
 }
 
@@ -237,8 +238,13 @@ func (s *scenario) judge(run *process) {
 		sum += count
 	}
 	assert.Equal(t, 2*counts["read"], sum, "the closing line adds up")
-	assert.LessOrEqual(t, counts["stored"], len(stored))
-	assert.LessOrEqual(t, counts["dead"], len(kept))
+	// Rows that were merged share one fate, even if their parts then went different ways.
+	hasOneWay := !s.unmerges || len(kept) == 0
+	if hasOneWay {
+		assert.LessOrEqual(t, counts["stored"], len(stored))
+		assert.LessOrEqual(t, counts["dead"], len(kept))
+	}
+	assert.LessOrEqual(t, counts["stored"]+counts["dead"], len(stored)+len(kept))
 	if s.hasSignal || s.hasOutage {
 		return
 	}
@@ -246,7 +252,7 @@ func (s *scenario) judge(run *process) {
 	if len(s.bad) == 0 {
 		assert.Equal(t, 0, run.status)
 		assert.Equal(t, s.count, counts["read"])
-		assert.Equal(t, len(stored), counts["stored"])
+		assert.True(t, !hasOneWay || len(stored) == counts["stored"], "%d rows are stored", len(stored))
 	}
 	for id := range s.count {
 		if len(s.bad) == 0 {

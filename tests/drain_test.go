@@ -79,3 +79,13 @@ func TestReceiveQuotesWithJSON(t *testing.T) {
 	received := onAccount(server.Account, "receive", "--queue", "events", "--json").run(t, 0).stdout.String()
 	assert.ElementsMatch(t, []string{`""`, `"two\nlines"`, `"\""`}, splitLines(received))
 }
+
+func TestReceiveLeavesAMessageThatALineWouldSpoil(t *testing.T) {
+	t.Parallel()
+	server := standIn(t, queuetest.Behaviour{})
+	onAccount(server.Account, "send", writeFile(t, "a.jsonl", "{}"), "--queue", "events", "--gzip").run(t, 0)
+	run := onAccount(server.Account, "receive", "--queue", "events", "--base64").run(t, 1)
+	assert.Contains(t, run.stderr.String(), "add --gzip")
+	assert.Empty(t, run.stdout.String())
+	assert.Equal(t, 1, server.Depth("events"))
+}

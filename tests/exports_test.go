@@ -104,3 +104,9 @@ func TestOddJSONLinesAreNamedAndTheOthersSent(t *testing.T) {
 		assert.Equal(t, []string{c.good}, server.Texts())
 	}
 }
+
+func TestABareNULLInAListIsRefused(t *testing.T) {
+	t.Parallel()
+	config := stream(csvInput("a.csv", "null_values: [NULL]"), "{drop: {}}")
+	assert.Contains(t, command{verb: "lint", config: config}.run(t, 1).output(), "null_values: YAML reads a bare NULL")
+}

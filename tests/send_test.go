@@ -100,10 +100,15 @@ func TestAWrongCommandLineGetsOneLineWithTheCure(t *testing.T) {
 		"a secret must not be an argument": {"send", path, "--queue", "events", "--set", "large_rows.sas_token=sig=" + queuetest.AccountKey},
 		"names a file that is being sent":  {"send", path, "--queue", "events", "--dead-letters", path},
 		"cannot be moved to itself":        {"move", "--queue", "events", "--to", "events"},
-		"and not its value":                {"move", "--queue", "events", "--to", "other", "--to-connection-string-env", server.ConnectionString()},
+		"and not its value":                {"move", "--queue", "events", "--to", "other", "--to-connection-string-env", "UseDevelopmentStorage=true"},
+		"argument 2 holds a key":           {"check", server.ConnectionString()},
+		"argument 3 holds a key":           {"send", path, server.ConnectionString(), "--queue", "events"},
+		"add --as json":                    {"send", writeFile(t, "b.jsonl", "[\n{}\n]"), "--queue", "events"},
+		"add --as csv for CSV":             {"send", writeFile(t, "c.jsonl", "a,b"), "--queue", "events"},
 	} {
 		said := onAccount(server.Account, args...).run(t, 1).stderr.String()
 		assert.Contains(t, splitLines(said)[0], want)
+		assert.NotContains(t, said, "--chilled")
 		assertHides(t, said, queuetest.AccountKey)
 	}
 	assert.Contains(t, command{args: []string{"send", path, "--queue", "events"}}.run(t, 1).stderr.String(), "set AZURE_STORAGE_CONNECTION_STRING")

@@ -103,7 +103,7 @@ func (l *Ledger) Restore(delivered map[Fate]int64, rejected fault.Tally, message
 	defer l.mu.Unlock()
 	rows := rejected.Total()
 	if rows > 0 {
-		l.report.Say(fmt.Sprintf("Earlier runs rejected and named some rows (%s), which are not read again.", rejected))
+		l.report.Say(fmt.Sprintf("Some rows were rejected in earlier runs (%s). They are not sent again.", rejected))
 	}
 	l.totals.Fates[Rejected] += rows
 	l.totals.Undelivered += rows

@@ -67,7 +67,7 @@ func groupedNumber(name, group, mark string) notation {
 		case !wasString:
 			return text, nil
 		case len(text) > maxNumberBytes || !shape.Match(text):
-			return nil, mismatch("the value is not a number written as " + name + "; mend it, or column_formats")
+			return nil, mismatch("the value is not a number written as " + name + "; mend the value, or its entry in column_formats")
 		}
 		return []byte(plain.Replace(string(text))), nil
 	}
@@ -110,7 +110,7 @@ func fromExcel(text []byte, kind typeKind) (time.Time, error) {
 	const daysTo1970, falseLeapDay = 25569, 60
 	switch day := moment.Unix() / 86400; {
 	case day < 1 || day == falseLeapDay:
-		return moment, mismatch("the value is no day of Excel's calendar; mend it, or column_formats")
+		return moment, mismatch("the value is no day of Excel's calendar; mend the value, or its entry in column_formats")
 	case day < falseLeapDay:
 		moment = moment.AddDate(0, 0, 1)
 	}
@@ -145,7 +145,7 @@ func fromPattern(text, pattern string) (time.Time, error) {
 	rolledOver := moment.Day() <= 3 && significantDigits(text) != significantDigits(timefmt.Format(moment, pattern))
 	shortYear := moment.Year() < 1000 && !strings.Contains(text, moment.Format("2006"))
 	if err != nil || rolledOver || shortYear {
-		return moment, mismatch("the value is not a real date or time written as " + pattern + "; mend it, or column_formats")
+		return moment, mismatch("the value is not a real date or time written as " + pattern + "; mend the value, or its entry in column_formats")
 	}
 	return moment, nil
 }

@@ -150,7 +150,7 @@ func classifyReply(operation *Operation, r reply, resource Resource) Failure {
 	case r.status == http.StatusUnauthorized, r.status == http.StatusForbidden, r.is("InvalidAuthenticationInfo"):
 		return classifyDenial(operation, r, resource.account)
 	case r.is("QueueNotFound"):
-		return permanent(fault.QueueNotFound, "there is no queue at %s; create it, or mend queue_name", resource)
+		return permanent(fault.QueueNotFound, "there is no queue at %s; create it, or mend its name", resource)
 	case r.is("ContainerNotFound", "ContainerBeingDeleted"):
 		return permanent(fault.ContainerNotFound, "there is no container at %s; create it, or mend large_rows.container", resource)
 	case r.is("BlobNotFound"):

@@ -23,7 +23,7 @@ func (c *Codec) Decode(message []byte) (body []byte, _ *Pointer, err error) {
 		pointer, err := parsePointer(body)
 		return nil, pointer, err
 	case isPointer && (c.Gzip || c.Pack && c.JSON):
-		return nil, nil, fault.New(fault.BadMessage, "the message is a pointer to a large row; set large_rows as its sender does")
+		return nil, nil, fault.New(fault.BadMessage, "the message is a pointer to a large row; set large_rows.container as its sender does")
 	case c.Gzip:
 		body, err = expand(body)
 	}

@@ -90,7 +90,7 @@ func (c *Codec) Admit(text []byte) (message []byte, _ error) {
 }
 
 func (c *Codec) tooLarge(size int) error {
-	const cure = "drop fields, or set large_rows"
+	const cure = "drop fields, or set large_rows.container"
 	switch {
 	case c.Gzip:
 		return fault.New(fault.TooLarge, "%d bytes, which gzip and base64 do not bring within the %d that a queue message holds; %s", size, MaxMessageBytes, cure)
