@@ -26,9 +26,11 @@ const (
 	envEndpoint         = "AZURE_STORAGE_SERVICE_ENDPOINT"
 )
 
-const credentialsHelp = `The credential comes from ` + envConnectionString + `; or else from
-` + envAccount + ` with ` + envKey + ` or ` + envSAS + `; or else,
-with the account alone, from Entra ID. ` + envEndpoint + ` overrides the address.`
+const credentialsHelp = `The credential is the first of these that is set:
+  ` + envConnectionString + `
+  ` + envAccount + ` with ` + envKey + ` or ` + envSAS + `
+  ` + envAccount + ` alone, which signs in with Entra ID
+` + envEndpoint + ` overrides the address.`
 
 const (
 	flagQueue       = "queue"

@@ -14,10 +14,11 @@ import (
 func (p program) checkCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "check",
-		Usage:     "Check each queue, container and Kafka topic of a config",
+		Usage:     "Check the queues, containers and topics of a config",
 		ArgsUsage: "CONFIG | --queue NAME",
-		Description: `Tries each endpoint and credential, and changes nothing. The exit status is 1 if
-something cannot be used. What a narrow credential cannot tell is "unknown".
+		Description: `Tries each endpoint and credential, and changes nothing. The exit status is 1
+if something cannot be used. What a narrow credential cannot tell is
+"unknown".
 
   azqueue-connect check --queue orders
   azqueue-connect check -e production.env stream.yaml`,

@@ -18,13 +18,13 @@ func (p program) createCommand() *cli.Command {
 		Name:      "create",
 		Usage:     "Print a new config",
 		ArgsUsage: "[INPUTS/PROCESSORS/OUTPUTS]",
-		Description: `Each of the three parts is a list of components, separated by commas, and may be
-empty. The config has each field's default, and leaves out the optional fields.
+		Description: `Each of the three parts is a list of components, separated by commas, and may
+be empty. The config has each field's default, and no optional field.
 
   azqueue-connect create csv//azure_queue_storage_seatunnel > stream.yaml
   azqueue-connect create --small azure_queue_storage_seatunnel/mapping/file`,
 		Flags: []cli.Flag{
-			&cli.BoolFlag{Name: "small", Aliases: []string{"s"}, Usage: "print only the input, pipeline and output, without advanced fields", DisableDefaultText: true},
+			&cli.BoolFlag{Name: "small", Aliases: []string{"s"}, Usage: "print only the input, pipeline and output, in short", DisableDefaultText: true},
 			configFlags()[1], configFlags()[3],
 		},
 		Action: p.create,

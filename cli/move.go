@@ -22,17 +22,18 @@ func (p program) moveCommand() *cli.Command {
 		Name:      "move",
 		Usage:     "Move a queue's messages to another queue",
 		ArgsUsage: "--queue NAME --to NAME",
-		Description: `Keeps each text byte for byte, and deletes a message only once the other queue has it.
-It ends when the first queue is empty. A moved message never expires, unless you set ttl.
+		Description: `Keeps each text byte for byte, and deletes a message only once the other
+queue has it. It ends when the first queue is empty. A moved message never
+expires, unless you set ttl.
 
   azqueue-connect move --queue orders-poison --to orders
-  azqueue-connect move --queue orders --to orders --to-connection-string-env NEW_ACCOUNT
+  azqueue-connect move -q orders --to orders --to-connection-string-env NEW
 
 ` + credentialsHelp,
 		Flags: slices.Concat([]cli.Flag{
 			queueFlag("the queue to empty"),
 			&cli.StringFlag{Name: flagTo, Usage: "`NAME` of the queue to fill"},
-			&cli.StringFlag{Name: flagToAccount, Usage: "`VARIABLE` with the connection string, if that queue is in another account"},
+			&cli.StringFlag{Name: flagToAccount, Usage: "`VARIABLE` with the connection string of that queue's own account"},
 			&cli.BoolFlag{Name: flagCreateQueue, Usage: "create the queue to fill if it is missing", DisableDefaultText: true},
 		}, builtFlags()),
 		Action: p.move,

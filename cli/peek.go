@@ -17,8 +17,9 @@ func (p program) peekCommand() *cli.Command {
 		Name:      "peek",
 		Usage:     "Print up to 32 messages that wait in a queue",
 		ArgsUsage: "CONFIG | --queue NAME",
-		Description: `Prints each message on a line, with base64, gzip and large rows undone as the config
-says, and the queue's depth on standard error. It removes and hides nothing.
+		Description: `Prints each message on a line, with base64, gzip and large rows undone as the
+config says, and the queue's depth on standard error. It removes and hides
+nothing.
 
   azqueue-connect peek --queue orders
   azqueue-connect peek --json stream.yaml`,

@@ -25,11 +25,12 @@ const flagSideEffects = "allow-side-effects"
 func (p program) previewCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "preview",
-		Usage:     "Print the messages that a config would send for the rows on standard input",
+		Usage:     "Print the messages that rows would become",
 		ArgsUsage: "CONFIG",
-		Description: `Applies the config's processors and routing, and prints each message's exact text on
-a line. Rows are read as the config's file or csv input would read them, and otherwise as
-lines. Rejections go to standard error and make the exit status 1. Nothing is changed.
+		Description: `Applies the config's processors and routing, and prints each message's exact
+text on a line. Rows are read as the config's file or csv input would read
+them, and otherwise as lines. Rejections go to standard error and make the
+exit status 1. Nothing is changed.
 
   echo '{"name":"alice","age":30}' | azqueue-connect preview stream.yaml
   head -n 20 export.csv | azqueue-connect preview --json stream.yaml`,

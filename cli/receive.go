@@ -17,8 +17,8 @@ func (p program) receiveCommand() *cli.Command {
 		Name:      "receive",
 		Usage:     "Print a queue's messages, and delete them",
 		ArgsUsage: "--queue NAME",
-		Description: `Prints each message's text on a line, and deletes the message once that is written.
-It ends when the queue is empty. To look without deleting, use peek.
+		Description: `Prints each message's text on a line, and deletes the message once that is
+written. It ends when the queue is empty. To look without deleting, use peek.
 
   azqueue-connect receive --queue orders > orders.jsonl
   azqueue-connect receive --queue orders --pack --gzip > orders.jsonl

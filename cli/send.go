@@ -27,20 +27,21 @@ func (p program) sendCommand() *cli.Command {
 		Name:      "send",
 		Usage:     "Send the rows of files to a queue",
 		ArgsUsage: "FILE... --queue NAME",
-		Description: `Reads each file by its extension: .csv, .tsv, .json, .jsonl or .ndjson, each also with .gz.
-A dash reads JSON Lines from standard input. The exit status is 0 only if no row was lost.
+		Description: `Reads each file by its extension: .csv, .tsv, .json, .jsonl or .ndjson, each
+also with .gz. A dash reads JSON Lines from standard input. The exit status
+is 0 only if no row was lost.
 
   azqueue-connect send orders.csv.gz --queue orders --create-queue
-  azqueue-connect send big.jsonl --queue orders --pack --gzip --checkpoint big.checkpoint
-  azqueue-connect send export.csv --queue orders --set skip_rows=1 --set column_types.qty=int
-  azqueue-connect send --as dead_letters rejected.jsonl --queue orders
+  azqueue-connect send big.csv -q orders --pack --gzip --checkpoint big.pos
+  azqueue-connect send export.csv -q orders --set column_types.qty=int
+  azqueue-connect send --as dead_letters rejected.jsonl -q orders
 
 ` + credentialsHelp,
 		Flags: slices.Concat([]cli.Flag{
 			queueFlag("the queue to send to"),
 			&cli.BoolFlag{Name: flagCreateQueue, Usage: "create the queue if it is missing", DisableDefaultText: true},
-			&cli.StringFlag{Name: flagAs, Usage: "read the files as `FORMAT`: csv, tsv, json, jsonl, ndjson or dead_letters, each also with .gz"},
-			&cli.StringFlag{Name: flagCheckpoint, Usage: "keep the position in `FILE`, so that the same command goes on from there"},
+			&cli.StringFlag{Name: flagAs, Usage: "`FORMAT` is csv, tsv, json, jsonl or dead_letters; .gz may follow"},
+			&cli.StringFlag{Name: flagCheckpoint, Usage: "keep the position in `FILE`, so that the same command resumes"},
 			&cli.StringFlag{Name: flagDeadLetters, Usage: "add each bad row to `FILE`, with its reason"},
 			&cli.BoolFlag{Name: flagPack, Usage: "put as many rows in each message as fit", DisableDefaultText: true},
 		}, encodingFlags(), builtFlags()),
