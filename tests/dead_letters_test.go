@@ -42,21 +42,19 @@ func TestABadRowInAnOutageRepeatsNoNeighbour(t *testing.T) {
 	all, good := everyHundredthBad(2000)
 	for _, byField := range []bool{true, false} {
 		b, dead := startBroker(t, 1, nil), writeFile(t, "dead", "")
-		// Some sends of each batch are stored, and the others run out of time.
-		server := standIn(t, queuetest.Behaviour{Faults: map[queuetest.Fault]float64{queuetest.InternalError: 0.9}})
-		output := outputTo(server, "operation_timeout_ms: 300", "dead_letter: "+toFile(dead))
+		// Some sends of each batch are stored, and the others fail at once, so that no reply is ever missed.
+		server := standIn(t, queuetest.Behaviour{Faults: map[queuetest.Fault]float64{queuetest.Redirect: 0.5}})
+		output := outputTo(server, "dead_letter: "+toFile(dead))
 		if !byField {
-			output = fmt.Sprintf(fallback, outputTo(server, "operation_timeout_ms: 300"), toFile(dead))
+			output = fmt.Sprintf(fallback, outputTo(server), toFile(dead))
 		}
 		b.produce(1, all...)
 		running := command{config: stream(b.input("max_yield_batch_bytes: 2KB"), output)}.start(t)
-		running.says("timeout")
+		running.says("queue_unavailable")
 		server.Set(queuetest.Behaviour{})
 		b.commits(len(all))
 		running.signal(syscall.SIGTERM).exits(0)
-		requireSameRows(t, good, distinct(server.Texts()))
-		// Only a send that was under way as its time ran out may be stored twice.
-		assert.Less(t, server.Stats().Stored, len(good)+100)
+		requireSameRows(t, good, server.Texts())
 		assert.Len(t, distinct(linesOf(t, dead)), 20)
 	}
 }

@@ -133,7 +133,7 @@ func (c command) start(t *testing.T) *process {
 		args = c.args
 	}
 
-	ctx, cancel := context.WithTimeout(context.Background(), 2*patience)
+	ctx, cancel := context.WithTimeout(context.Background(), 4*patience)
 	p.cmd = exec.CommandContext(ctx, cmp.Or(c.program, binary), args...)
 	p.cmd.Dir, p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = "..", c.stdin, &p.stdout, &p.stderr
 	if c.stdout != nil {

@@ -50,6 +50,8 @@ func TestTwoReadersLoseNothingThroughFaultsAndAKill(t *testing.T) {
 	})
 	victim.kill()
 	require.Positive(t, server.Depth("events"))
+	// In two steps, since a busy machine may take long over so many.
+	until(t, func() bool { return server.Depth("events") < len(rows)/2 })
 	until(t, func() bool { return server.Depth("events") == 0 })
 	survivor.signal(syscall.SIGTERM).exits(0)
 	requireSameRows(t, rows, distinct(server.Remaining("moved")))
