@@ -67,7 +67,11 @@ func valueOf(node *yaml.Node) any {
 	case node.Kind == yaml.SequenceNode:
 		list := []any{}
 		for _, item := range node.Content {
-			list = append(list, valueOf(item))
+			if item.Kind == yaml.ScalarNode {
+				list = append(list, textValue(item.Value))
+			} else {
+				list = append(list, valueOf(item))
+			}
 		}
 		return list
 	case node.Kind == yaml.MappingNode:

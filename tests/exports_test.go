@@ -108,5 +108,5 @@ func TestOddJSONLinesAreNamedAndTheOthersSent(t *testing.T) {
 func TestABareNULLInAListIsRefused(t *testing.T) {
 	t.Parallel()
 	config := stream(csvInput("a.csv", "null_values: [NULL]"), "{drop: {}}")
-	assert.Contains(t, command{verb: "lint", config: config}.run(t, 1).output(), "null_values: YAML reads a bare NULL")
+	assert.Contains(t, command{verb: "lint", config: config}.run(t, 1).output(), "null_values: YAML does not read a bare NULL")
 }

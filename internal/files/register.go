@@ -102,9 +102,8 @@ func parseCommon(r *options.Reader) config {
 	}
 	c.paths, c.deleteOnFinish = r.Get(r.FieldStringList, fieldPaths), r.Get(r.FieldBool, fieldDeleteOnFinish)
 	if r.Has(fieldCheckpoint) {
-		var err error
-		c.settings, err = cuttingSettings(r.ParsedConfig)
-		if c.checkpoint = r.Text(fieldCheckpoint, "example"); r.Keep(err) && c.checkpoint == "" {
+		c.checkpoint, c.settings = r.Text(fieldCheckpoint, "example"), cuttingSettings(r)
+		if c.checkpoint == "" {
 			r.Fail(fieldCheckpoint, "is blank; name a file, or remove the field")
 		}
 	}
@@ -112,26 +111,18 @@ func parseCommon(r *options.Reader) config {
 }
 
 // cuttingSettings returns, each as JSON, the fields that decide which row has which number.
-func cuttingSettings(parsed *service.ParsedConfig) (map[string]string, error) {
+func cuttingSettings(r *options.Reader) map[string]string {
 	settings := map[string]string{}
 	for _, name := range []string{fieldScanner, "delimiter", "parse_header_row", "skip_rows", "quoting", "lazy_quotes", "encoding"} {
 		var value any
-		if parsed.Contains(name) {
-			value, _ = parsed.FieldAny(name) // It is there.
-		}
-		if node, isNode := value.(interface{ Decode(any) error }); isNode {
-			value = nil
-			if err := node.Decode(&value); err != nil {
-				return nil, err
-			}
+		if r.Has(name) {
+			value = r.Get(r.FieldPlain, name)
 		}
 		text, err := json.Marshal(value, json.Deterministic(true))
-		if err != nil {
-			return nil, err
-		}
+		r.Keep(err)
 		settings[name] = string(text)
 	}
-	return settings, nil
+	return settings
 }
 
 func scannerField() *service.ConfigField {

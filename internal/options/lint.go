@@ -34,12 +34,6 @@ func lint(spec *service.ConfigSpec, fields map[string]any, parse func(*Reader), 
 			problems = append(problems, field+": "+hints[field])
 		}
 	}
-	for _, field := range slices.Sorted(maps.Keys(fields)) {
-		// The engine would take it for an empty string.
-		if list, _ := fields[field].([]any); slices.ContainsFunc(list, func(item any) bool { return item == nil }) {
-			problems = append(problems, field+": YAML reads a bare NULL, null or ~ as no value; put it in quotes")
-		}
-	}
 	// The engine itself reports a field that is missing or of the wrong type.
 	text, err := json.Marshal(fields)
 	if err != nil {

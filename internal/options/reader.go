@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
+	"gopkg.in/yaml.v3"
 
 	"github.com/azqueueconnect/azqueue-connect/internal/storage"
 )
@@ -132,4 +133,17 @@ func (r *Reader) Secret(field, example string) string {
 		return example
 	}
 	return r.Setting(field, example)
+}
+
+// FieldPlain is FieldAny without the YAML nodes that the engine leaves in a value of no fixed type.
+func (r *Reader) FieldPlain(path ...string) (plain any, _ error) {
+	value, err := r.FieldAny(path...)
+	if err != nil {
+		return nil, err
+	}
+	text, err := yaml.Marshal(value)
+	if err == nil {
+		err = yaml.Unmarshal(text, &plain)
+	}
+	return plain, err
 }

@@ -34,7 +34,7 @@ func csvFields(delimiterField string) []*service.ConfigField {
 		service.NewBoolField(fieldParseHeaderRow).Description("Whether the first row names the columns. If not, and there are no `column_names`, each row is an array.").Default(true),
 		service.NewIntField(fieldSkipRows).Description("The number of lines to pass over before the header.").Default(0),
 		service.NewStringListField(fieldColumnNames).Description("Names for the cells by position, in place of the header's, or for a file that has none.").Default([]string{}),
-		service.NewStringListField(fieldNullValues).Description("The cells that mean null, such as `\\N`.").Default([]string{}),
+		service.NewAnyListField(fieldNullValues).Description("The cells that mean null, such as `\\N`.").Default([]any{}),
 		service.NewStringEnumField(fieldQuoting, "rfc4180", quotingNone).Description("Whether quotes enclose cells, or are text. Unset, it is `rfc4180`, but a quote that would join whole tab-separated lines is refused.").Optional(),
 		encodingField(),
 		service.NewBoolField(fieldLazyQuotes).Description("Whether a stray quote in a cell is taken as text, as long as it joins no lines.").Default(false),
@@ -70,7 +70,7 @@ func parseCSV(r *options.Reader, delimiterField string) creator {
 		hasHeader:      r.Get(r.FieldBool, fieldParseHeaderRow),
 		skipRows:       r.Get(r.FieldInt, fieldSkipRows),
 		columnNames:    r.Get(r.FieldStringList, fieldColumnNames),
-		nullValues:     r.Get(r.FieldStringList, fieldNullValues),
+		nullValues:     parseNullValues(r),
 		lazyQuotes:     r.Get(r.FieldBool, fieldLazyQuotes),
 		padShortRows:   r.Get(r.FieldBool, fieldPadShortRows),
 		passOnError:    r.Has(fieldContinueOnError) && r.Get(r.FieldBool, fieldContinueOnError),
@@ -98,6 +98,19 @@ func parseCSV(r *options.Reader, delimiterField string) creator {
 		return (&csvReader{csvOptions: o, budget: rowBudget{Reader: text}}).next
 	}
 	return c
+}
+
+// parseNullValues does not use the engine's list of strings, which reads a bare NULL as the empty string.
+func parseNullValues(r *options.Reader) (texts []string) {
+	items, _ := r.Get(r.FieldPlain, fieldNullValues).([]any)
+	for _, item := range items {
+		text, isText := item.(string)
+		if !isText {
+			r.Fail(fieldNullValues, "YAML does not read a bare NULL or a number as text; put each value in quotes")
+		}
+		texts = append(texts, text)
+	}
+	return texts
 }
 
 func checkNames(names []string) error {

@@ -101,6 +101,10 @@ func (in *input) handBack() {
 	in.feed.Drain()
 	in.stages.Wait()
 	in.feed.End()
+	// Rows that wait for an output to start will not be finished, and a run that is cut off does not wait for Close.
+	if in.ledger.Totals().Unstarted > 0 {
+		in.leases.endAll()
+	}
 	in.leases.awaitEnding()
 }
 

@@ -268,11 +268,16 @@ func (l *leases) awaitEnding() {
 func (l *leases) close() {
 	defer l.cancel()
 	defer time.AfterFunc(l.config.Timeout, l.cancel).Stop()
+	l.endAll()
+	close(l.ending)
+	l.workers.Wait()
+}
+
+// endAll is for when no more messages will be taken. It releases those that are unfinished.
+func (l *leases) endAll() {
 	l.mu.Lock()
+	defer l.mu.Unlock()
 	for _, m := range l.held {
 		l.queueEnd(m)
 	}
-	close(l.ending)
-	l.mu.Unlock()
-	l.workers.Wait()
 }
