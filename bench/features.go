@@ -65,7 +65,7 @@ var features = []struct {
 
 // features times every way of using the product, to show any that is an outlier.
 func (b *bench) features() {
-	header("feature", "CPU per row, a tenth of the rows", "CPU per row", "pooled", "ratio", "peak memory")
+	b.table("feature", "CPU per row, a tenth of the rows", "CPU per row", "pooled", "ratio", "peak memory")
 	for _, c := range features {
 		if !b.only.MatchString("feature: " + c.name) {
 			continue
@@ -87,7 +87,7 @@ func (b *bench) features() {
 		for _, part := range r[1:] {
 			theirs += float64(part.cpu.Microseconds()) / float64(j.rows.count)
 		}
-		line(c.name, micros(b.measure(j.times(0.1))), micros(r[0]), fmt.Sprintf("%.0f µs", theirs), fmt.Sprintf("%.2f", r[0].cpuPerRow()/theirs), fmt.Sprint(r[0].peakMB, " MB"))
+		b.line(c.name, micros(b.measure(j.times(0.1))), micros(r[0]), fmt.Sprintf("%.0f µs", theirs), fmt.Sprintf("%.2f", r[0].cpuPerRow()/theirs), fmt.Sprint(r[0].peakMB, " MB"))
 	}
 }
 

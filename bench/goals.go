@@ -38,7 +38,7 @@ func (b *bench) goal(name, goal string, measure func() outcome) {
 	if !o.isMet {
 		o.reached += " (**missed**)"
 	}
-	line(append(append([]string{name}, o.figures...), goal, o.reached)...)
+	b.line(append(append([]string{name}, o.figures...), goal, o.reached)...)
 }
 
 // each measures a job under each program in turn.

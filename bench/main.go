@@ -24,6 +24,8 @@ type bench struct {
 	inputs map[rows]string
 	// profiles is a folder, or "".
 	profiles string
+	// header is that of a table with no line yet.
+	header []string
 }
 
 func main() {
@@ -59,10 +61,13 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func header(cells ...string) {
-	fmt.Println()
-	line(cells...)
-	fmt.Println(strings.Repeat("|---", len(cells)) + "|")
-}
+// table prints its header only before a first line, since -only may leave it none.
+func (b *bench) table(header ...string) { b.header = header }
 
-func line(cells ...string) { fmt.Printf("| %s |\n", strings.Join(cells, " | ")) }
+func (b *bench) line(cells ...string) {
+	if b.header != nil {
+		fmt.Printf("\n| %s |\n%s|\n", strings.Join(b.header, " | "), strings.Repeat("|---", len(b.header)))
+		b.header = nil
+	}
+	fmt.Printf("| %s |\n", strings.Join(cells, " | "))
+}

@@ -6,7 +6,7 @@ import (
 )
 
 func (b *bench) memoryGoals() {
-	header("peak memory", "a tenth of the job", "the whole job", "goal", "reached")
+	b.table("peak memory", "a tenth of the job", "the whole job", "goal", "reached")
 	for _, c := range []struct {
 		name string
 		job  job

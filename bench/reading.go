@@ -8,7 +8,7 @@ import (
 )
 
 func (b *bench) readingGoals() {
-	header("reading", "stock", "stock, tuned", "pooled", "ours", "goal", "reached")
+	b.table("reading", "stock", "stock, tuned", "pooled", "ours", "goal", "reached")
 	oursAlone := func(figure string) []string { return []string{"", "", "", figure} }
 	b.cpuGoal("read: CPU per 1 KB message", job{reads: true, rows: medium.times(0.4)}, 0.5, stock, tuned)
 

@@ -9,13 +9,13 @@ import (
 )
 
 func (b *bench) sendingGoals() {
-	header("sending", "stock", "pooled", "ours", "goal", "reached")
+	b.table("sending", "stock", "pooled", "ours", "goal", "reached")
 	b.cpuGoal("send: CPU per 1 KB row", job{rows: medium.times(0.6)}, 0.4, stock)
 
 	const slotsLimit = 5000
 	for _, c := range [][2]string{{"single rows", ""}, {"batches of 500", "batches"}, {"one Kafka partition", "kafka"}} {
 		b.goal("send: 20 ms round trip, "+c[0], "90% of 5,000/s", func() outcome {
-			j, figures := job{rows: medium.times(0.4), via: c[1], batch: 500, queue: distant}, []string{"", ""}
+			j, figures := job{rows: medium.times(0.6), via: c[1], batch: 500, queue: distant}, []string{"", ""}
 			if j.via == "" {
 				figures, _ = b.each(j, rate, stock, pooled)
 			}

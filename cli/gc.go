@@ -11,7 +11,7 @@ const (
 	// The heap may grow by a fixed room between collections. Go's own rule, a share of the
 	// live heap, collects too often when that is small, and doubles it when it is large.
 	// Plain rows keep less than smallHeap alive, and get the small room.
-	smallHeap, smallRoom, largeRoom = 14 << 20, 9 << 20, 24 << 20
+	smallHeap, smallRoom, largeRoom = 20 << 20, 11 << 20, 24 << 20
 	leastPercent, mostPercent       = 25, 400
 	// hostHeap is more than our components ever keep. Such a heap is a host's, and gets Go's default.
 	hostHeap = 160 << 20

@@ -119,7 +119,7 @@ func (in invocation) plan(parsed *service.ParsedConfig, resources *survey.Resour
 		plan = survey.Plan{Route: ledger.Route{Buffered: isBuffered}, Problems: problems}
 	case in.isOpaque:
 		plan = resources.Plan(stream)
-		plan.Route.Direct, plan.Route.Exclusive, plan.Route.Gathers = false, false, false
+		plan.Route.Direct, plan.Route.Exclusive, plan.Route.GatherUpTo = false, false, 0
 	default:
 		plan = resources.Plan(stream)
 	}

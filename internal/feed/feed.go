@@ -29,9 +29,6 @@ const (
 	// readAhead is the most batches that wait for the engine. The reader is woken
 	// when half are gone, so that it works in bursts.
 	readAhead = 128
-	// gatherUpTo is the size to which waiting rows are gathered, where the route allows it.
-	// More would save little, and a stop has to wait for all that were handed over.
-	gatherUpTo = 16
 )
 
 // Cost returns the share of the window that a message takes.
@@ -218,7 +215,7 @@ func (f *Feed[T]) Next(ctx context.Context) (service.MessageBatch, service.AckFu
 }
 
 func (f *Feed[T]) take() (next batch[T], finished bool) {
-	halted, gathers := f.ledger.Running().Err() != nil, f.ledger.Route().Gathers
+	halted, gatherUpTo := f.ledger.Running().Err() != nil, f.ledger.Route().GatherUpTo
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	queue := &f.replays
@@ -232,7 +229,7 @@ func (f *Feed[T]) take() (next batch[T], finished bool) {
 	next = pop(queue)
 	next.isProbe = f.outage.cause != nil
 	f.outage.isWaiting = next.isProbe
-	if gathers && queue == &f.fresh && !next.isProbe {
+	if queue == &f.fresh && !next.isProbe {
 		for len(f.fresh) > 0 && len(next.rows) < gatherUpTo {
 			next.rows = append(slices.Grow(next.rows, gatherUpTo-len(next.rows)), pop(queue).rows...)
 		}

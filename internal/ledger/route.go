@@ -20,9 +20,9 @@ type Route struct {
 	Copies bool
 	// Dedupes means that a processor drops a row that it has seen before, a replayed one too.
 	Dedupes bool
-	// Gathers means that nothing depends on how rows are batched, so that an
-	// input may hand over several at once. That saves most of the engine's CPU.
-	Gathers bool
+	// GatherUpTo is how many waiting rows an input may hand over at once, which saves most
+	// of the engine's CPU. It is 0 if something depends on how rows are batched.
+	GatherUpTo int
 	// Queues names the queues that rows are sent to, as in "alerts, events".
 	Queues string
 }

@@ -39,7 +39,7 @@ func Build(parsed *service.ParsedConfig, resources *service.Resources) (_ servic
 		return nil, service.BatchPolicy{}, 0, err
 	}
 	writers = config.maxInFlight
-	if config.Wire.Pack && ledger.Of(resources).Route().Gathers {
+	if config.Wire.Pack && ledger.Of(resources).Route().GatherUpTo > 0 {
 		writers = max(writers, gatheredWriters)
 	} else if config.Wire.Pack {
 		writers = max(writers, packingWriters)

@@ -9,6 +9,10 @@ import (
 	"github.com/azqueueconnect/azqueue-connect/internal/ledger"
 )
 
+// Rows that are sent singly wait for a slot. Larger batches of those would only
+// give the collector more to scan, and a stop more to wait for.
+const gatherToSend, gatherToPack = 4, 16
+
 // Plan is what a survey found of one stream.
 type Plan struct {
 	Route ledger.Route
@@ -71,7 +75,13 @@ func (r *Resources) Plan(stream Stream) Plan {
 	route.Direct = !p.isCaught && !p.root.has(isOtherInput) && !p.root.has(isUnknown) && !p.root.has(mergesUnseen)
 	route.Exclusive = !route.Copies && (!p.hasOtherOutput || !p.root.has(multiplies))
 	route.Dedupes = p.root.has(func(c *component) bool { return c.is(kindProcessor, "dedupe") })
-	route.Gathers = route.Direct && !p.root.has(func(c *component) bool { return !ignoresBatches(c) })
+	switch {
+	case !route.Direct || p.root.has(func(c *component) bool { return !ignoresBatches(c) }):
+	case p.root.has(func(c *component) bool { return isOurOutput(c) && isSet(c.field("pack", "enabled")) }):
+		route.GatherUpTo = gatherToPack
+	default:
+		route.GatherUpTo = gatherToSend
+	}
 
 	p.findProblems()
 	slices.Sort(p.Problems)
