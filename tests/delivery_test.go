@@ -179,3 +179,12 @@ func TestASilentPipeNeitherHoldsRowsNorBlocksShutdown(t *testing.T) {
 	until(t, func() bool { return server.Stats().Stored == 1 })
 	assert.Contains(t, running.signal(os.Interrupt).exits(1).stderr.String(), "Interrupted")
 }
+
+func TestManyOutputsShareAThousandSends(t *testing.T) {
+	t.Parallel()
+	server := standIn(t, queuetest.Behaviour{Latency: time.Second})
+	outputs := strings.Join(slices.Repeat([]string{outputTo(server)}, 50), ", ")
+	command{program: plainBinary, config: stream(fileOf(t, numbered(4000)...), "{broker: {pattern: round_robin, outputs: ["+outputs+"]}}")}.run(t, 0)
+	requireSameRows(t, numbered(4000), distinct(server.Texts()))
+	assert.LessOrEqual(t, server.Stats().MostInFlight, 1100)
+}

@@ -26,6 +26,8 @@ const (
 	Window = 16 << 20
 	// rowOverhead is about what a message and its acknowledgement cost beyond its bytes.
 	rowOverhead = 2 << 10
+	// spreadOverhead is added where each row may be a request under way, which keeps those below a thousand.
+	spreadOverhead = 14 << 10
 	// readAhead is the most batches that wait for the engine. The reader is woken
 	// when half are gone, so that it works in bursts.
 	readAhead = 128
@@ -111,8 +113,12 @@ func wake(sleeper chan struct{}) {
 func (f *Feed[T]) Offer(ctx context.Context, source *ledger.Source, rows []Row[T]) error {
 	entries := source.Enter(len(rows), func(i int) ledger.Reading { return readingOf(rows[i]) })
 	offered, cost := batch[T]{rows: make([]entered[T], len(rows))}, 0
+	overhead := 0
+	if f.ledger.Route().Spreads {
+		overhead = spreadOverhead
+	}
 	for i, row := range rows {
-		offered.rows[i] = entered[T]{row, &entries[i], Cost(row.Message)}
+		offered.rows[i] = entered[T]{row, &entries[i], Cost(row.Message) + overhead}
 		cost += offered.rows[i].cost
 	}
 

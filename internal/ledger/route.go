@@ -23,6 +23,9 @@ type Route struct {
 	// GatherUpTo is how many waiting rows an input may hand over at once, which saves most
 	// of the engine's CPU. It is 0 if something depends on how rows are batched.
 	GatherUpTo int
+	// Spreads means that rows go singly to so many outputs that their slots no
+	// longer bound the requests under way, and so the input has to.
+	Spreads bool
 	// Queues names the queues that rows are sent to, as in "alerts, events".
 	Queues string
 }

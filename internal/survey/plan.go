@@ -13,6 +13,9 @@ import (
 // give the collector more to scan, and a stop more to wait for.
 const gatherToSend, gatherToPack = 4, 16
 
+// fewOutputs have a thousand slots between them, by default.
+const fewOutputs = 10
+
 // Plan is what a survey found of one stream.
 type Plan struct {
 	Route ledger.Route
@@ -69,6 +72,7 @@ func (r *Resources) Plan(stream Stream) Plan {
 	p.WritesStdout = p.root.has(func(c *component) bool { return c.is(kindOutput, "stdout", catalog.StdoutOutput) })
 
 	route := &p.Route
+	route.Spreads = len(p.queues) > fewOutputs && !p.root.has(packs) && !p.root.has(holdsRowsForABatch)
 	slices.Sort(p.queues)
 	route.Queues = strings.Join(slices.Compact(p.queues), ", ")
 	route.Buffered = p.root.has(acknowledgesEarly)
@@ -77,7 +81,7 @@ func (r *Resources) Plan(stream Stream) Plan {
 	route.Dedupes = p.root.has(func(c *component) bool { return c.is(kindProcessor, "dedupe") })
 	switch {
 	case !route.Direct || p.root.has(func(c *component) bool { return !ignoresBatches(c) }):
-	case p.root.has(func(c *component) bool { return isOurOutput(c) && isSet(c.field("pack", "enabled")) }):
+	case p.root.has(packs):
 		route.GatherUpTo = gatherToPack
 	default:
 		route.GatherUpTo = gatherToSend
@@ -102,6 +106,13 @@ func isOtherInput(c *component) bool {
 func hasCheckpoint(c *component) bool { return isOurInput(c) && isSet(c.field("checkpoint")) }
 
 func isOurOutput(c *component) bool { return c.is(kindOutput, catalog.QueueComponent) }
+
+func packs(c *component) bool { return isOurOutput(c) && isSet(c.field("pack", "enabled")) }
+
+// holdsRowsForABatch relies on every such policy having a period, since one without is refused.
+func holdsRowsForABatch(c *component) bool {
+	return isSet(c.field("batching", "period")) || isSet(c.field("policy", "period"))
+}
 
 func isBuffer(c *component) bool { return c.kind == kindBuffer && c.name != "none" }
 
