@@ -109,7 +109,7 @@ func (c *console) close(end ending, hasCheckpoint bool) {
 var (
 	plainWord = regexp.MustCompile(`^[\w./:=@%+,-]+$`)
 	// secretSetting matches the value of a --set that may be a credential.
-	secretSetting = regexp.MustCompile(`(?is)((?:connection_string|account_key|sas_token|client_secret|password)["']?\s*[=:])\s*["']?[^$\s"'].*`)
+	secretSetting = regexp.MustCompile(`(?is)((?:connection_string|account_key|sas_token|client_secret|password)["']?\s*[=:])[\s"']*[^$\s"'].*`)
 )
 
 // commandLine quotes arguments for a shell.

@@ -38,8 +38,14 @@ func (b *builtConfig) set(setting string) error {
 	}
 	path := strings.Split(field, ".")
 	targets, isList, err := b.holdersOf(path)
+	value := parseValue(text)
 	if isList && len(path) == 1 && !strings.HasPrefix(text, "[") {
-		text = "[" + text + "]"
+		// Not through YAML, to which #N/A is a comment and !x a tag.
+		var items []any
+		for item := range strings.SplitSeq(text, ",") {
+			items = append(items, textValue(item))
+		}
+		value = items
 	}
 	for _, target := range targets {
 		for _, name := range path[:len(path)-1] {
@@ -48,7 +54,7 @@ func (b *builtConfig) set(setting string) error {
 			}
 			target = target[name].(fields)
 		}
-		target[path[len(path)-1]] = parseValue(text)
+		target[path[len(path)-1]] = value
 	}
 	return err
 }

@@ -12,6 +12,7 @@ func TestSetKeepsAValueAsItWasTyped(t *testing.T) {
 	for setting, want := range map[string]fields{
 		"columns=[NULL, 007, 1.10, ~, 'a,b']": {"columns": []any{"NULL", "007", "1.10", "~", "a,b"}},
 		`columns=\N,NULL`:                     {"columns": []any{`\N`, "NULL"}},
+		"columns=#N/A,!x,a: b,*":              {"columns": []any{"#N/A", "!x", "a: b", "*"}},
 		"field_delimiter=|":                   {"field_delimiter": "|"},
 		`field_delimiter=\t`:                  {"field_delimiter": "\t"},
 		`field_delimiter='\t'`:                {"field_delimiter": `\t`},
@@ -29,5 +30,13 @@ func TestSetKeepsAValueAsItWasTyped(t *testing.T) {
 		var got fields
 		require.NoError(t, yaml.Unmarshal([]byte(text), &got))
 		assert.Equal(t, want, got, setting)
+	}
+}
+
+func TestSetRefusesASecretHoweverItIsQuoted(t *testing.T) {
+	for _, setting := range []string{"sas_token=abc", `sas_token="abc"`, `sas_token=" abc"`, `large_rows={sas_token: ' abc'}`} {
+		err := (&builtConfig{root: fields{}}).set(setting)
+		require.ErrorContains(t, err, "a secret must not be an argument", setting)
+		assert.NotContains(t, err.Error(), "abc")
 	}
 }
